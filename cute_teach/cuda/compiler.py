@@ -9,11 +9,12 @@ from typing import Any
 
 from ..algebra.errors import CuteError
 from .cache import digest, keep, path_for
-from .diagnostics import FILE_NAME, explain_log
-from .precompiled import precompiled
+from .compiler_process import compiler_process
+from .diagnostics import explain_log
 from .toolchain import MissingToolError, find_toolchain
 
-_OPTIONS = ("-std=c++17", "-default-device", "-DNDEBUG", "-w")
+# NVRTC's own cache would double ours, and start the driver in the compiler's process.
+_OPTIONS = ("-std=c++17", "-default-device", "-DNDEBUG", "-w", "-no-cache")
 _ACCESS = re.compile(
     r"^\s*(?:@!?%\w+\s+)?((?:ld|st)\.(?:global|shared)|cp\.async\.c[ag]|(?:ld|st)matrix)(\S*)(.*)",
     re.M,
@@ -86,38 +87,23 @@ def arch_name(arch: Any) -> str:
     return f"sm_{found[1]}{found[2]}"
 
 
-def compile_source(source: str, arch: str, expect_edits: bool = False) -> Compiled:
-    """`expect_edits` spends memory and disk to make later versions of generated source quicker."""
+def compile_source(
+    source: str, arch: str, *, identity: str | None = None, expect_edits: bool = False
+) -> Compiled:
+    """Sources with one `identity` share their result. It is the whole text, unless given.
+
+    `expect_edits` spends memory and disk to make later versions of generated source quicker.
+    """
     toolchain = find_toolchain()
-    key = digest(str(source), arch, _OPTIONS, toolchain.nvrtc_version, toolchain.cutlass_version)
+    versions = toolchain.nvrtc_version, toolchain.cutlass_version
+    key = digest(str(identity or source), arch, _OPTIONS, *versions)
     cubin, ptx = path_for(f"{key}.cubin"), path_for(f"{key}.ptx")
     if not (cubin.exists() and ptx.exists()):
         options = [*_OPTIONS, f"-arch={arch}", *(f"-I{folder}" for folder in toolchain.includes)]
         with _lock:
-            texts = _run_nvrtc(source, options, expect_edits)
-        for path, contents in zip((ptx, cubin), texts, strict=True):
-            keep(path, contents)
+            answer = compiler_process().compile(source, options, expect_edits)
+        if answer.error_log is not None:
+            raise explain_log(answer.error_log, source)
+        keep(ptx, answer.ptx)
+        keep(cubin, answer.cubin)
     return Compiled(arch, ptx.read_text(encoding="utf-8"), cubin)
-
-
-def _run_nvrtc(source: str, options: list[str], expect_edits: bool) -> tuple[bytes, bytes]:
-    from cuda.bindings import nvrtc
-
-    def fetch(what: str) -> bytes:
-        contents: bytes = b" " * getattr(nvrtc, f"nvrtcGet{what}Size")(program)[1]
-        getattr(nvrtc, f"nvrtcGet{what}")(program, contents)
-        return contents
-
-    saved, success = precompiled(), nvrtc.nvrtcResult.NVRTC_SUCCESS
-    adopted = expect_edits and saved.adopt(source)
-    text, flags = saved.with_earlier_kernel(source), [o.encode() for o in options + saved.options]
-    _, program = nvrtc.nvrtcCreateProgram(text.encode(), FILE_NAME.encode(), 0, [], [])
-    try:
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), flags)
-        if adopted and not status == success == nvrtc.nvrtcGetPCHCreateStatus(program)[0]:
-            saved.forget()
-        if status != success:
-            raise explain_log(fetch("ProgramLog").decode(errors="replace").rstrip("\0"), source)
-        return fetch("PTX").rstrip(b"\0"), fetch("CUBIN")
-    finally:
-        nvrtc.nvrtcDestroyProgram(program)

@@ -51,19 +51,24 @@ class Job:
         )
 
     @cached_property
+    def code(self) -> list[str]:
+        """The generated C++ without its comments and spacing."""
+        return re.sub(r"//.*", "", self.translation.source).split()
+
+    @cached_property
     def key(self) -> str:
         """The same only for the same statements, arguments and launch. Comments don't count."""
-        code = re.sub(r"//.*", "", self.translation.source).split()
         geometry = self.survey.geometry
         sizes = [int(buffer.nbytes) for buffer in self.buffers]
-        return digest(code, json.dumps(self.parameters), sizes, geometry.grid, geometry.block)
+        return digest(self.code, json.dumps(self.parameters), sizes, geometry.grid, geometry.block)
 
     def compile(self, arch: str, expect_edits: bool = False) -> Compiled:
         if self.edited is None:
             self.require_instructions(int(re.findall(r"\d+", arch)[0]), arch)
+        source, identity = self.edited or self.translation.source, self.edited or repr(self.code)
         try:
             with progress(f"Compiling {self.name} with real CuTe"):
-                return compile_source(self.edited or self.translation.source, arch, expect_edits)
+                return compile_source(source, arch, identity=identity, expect_edits=expect_edits)
         except CompileError as error:
             if self.edited is None:
                 self._add_our_account(error)

@@ -1,57 +1,53 @@
-"""What NVRTC can carry over from one compile to the next. It suits only this process.
+"""What NVRTC can carry over from one compile to the next. It suits only the process that saved it.
 
 It saves its state after a file's leading #includes. That spares parsing CuTe's headers again. If a
 copy of an earlier kernel is included too, it also spares the templates that the two have in common,
 which after an edit is most of them.
 """
 
-import os
 import re
-import shutil
-import tempfile
-from functools import cache
 from pathlib import Path
 
 from ..language.cpp import HEADER
 from .diagnostics import FILE_NAME
 
-_HEAP = 1 << 30  # reserved, not used: the headers take 276 MB, and a swizzled kernel as much again
-_FOLDER = "cute-teach-headers-"
+_ENTRY = r'(?m)^extern "C" __global__ (void \w+)'
+_APART = "CUTE_earlier"  # of a form that no kernel's C++ name has
 
 
 class Precompiled:
-    def __init__(self) -> None:
-        import psutil
-        from cuda.bindings import nvrtc
-
-        for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER}[0-9]*-*"):
-            if not psutil.pid_exists(int(re.findall(r"\d+", folder.name)[0])):  # it was killed
-                shutil.rmtree(folder, ignore_errors=True)
-        nvrtc.nvrtcSetPCHHeapSize(_HEAP)
-        self._folder = tempfile.TemporaryDirectory(prefix=f"{_FOLDER}{os.getpid()}-")
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         # Under this name and with the same lines, its errors read like the kernel's own.
-        self._earlier = Path(self._folder.name, f"earlier_{FILE_NAME}")
-        self.options = ["-pch", f"--pch-dir={self._folder.name}", "--pch-messages=false"]
+        self._earlier = folder / f"earlier_{FILE_NAME}"
+        self._adopted: str | None = None
+        self._latest: str | None = None
+        self.options = ["-pch", f"--pch-dir={folder}", "--pch-messages=false"]
 
     def adopt(self, source: str) -> bool:
-        """Make generated `source` the earlier kernel, unless there is one. It yields no code."""
-        if self._earlier.exists():
+        """Make generated `source` the earlier kernel, if that should pay. It yields no code.
+
+        Saving takes as long as three edits gain. So only the first kernel is adopted, and later one
+        that comes twice in a row, since that is the one being worked on.
+        """
+        entry = re.findall(_ENTRY, source)[0]
+        again, self._latest = entry == self._latest, entry
+        if self._adopted and (entry == self._adopted or not again):
             return False
-        inert = source.replace("using namespace", "namespace earlier { using namespace", 1)
-        inert = re.sub(r'(?m)^extern "C" __global__', "static __device__", inert)
-        inert = re.sub(r"(?m)^  ::", "  earlier::", inert)
+        self.forget()
+        inert = source.replace("using namespace", f"namespace {_APART} {{ using namespace", 1)
+        inert = re.sub(_ENTRY, r"static __device__ \1", inert)
+        inert = re.sub(r"(?m)^  ::", f"  {_APART}::", inert)
         self._earlier.write_text(inert + "}\n", encoding="utf-8")
+        self._adopted = entry
         return True
 
     def forget(self) -> None:
-        self._earlier.unlink()
+        self._adopted = None
+        for saved in self._folder.glob("*.pch"):
+            saved.unlink()
 
     def with_earlier_kernel(self, source: str) -> str:
-        if self._earlier.exists() and source.startswith(HEADER):
+        if self._adopted and source.startswith(HEADER):
             return source.replace("<cute/tensor.hpp>", f'"{self._earlier.as_posix()}"', 1)
         return source
-
-
-@cache
-def precompiled() -> Precompiled:
-    return Precompiled()
