@@ -19,5 +19,6 @@ def to_text(x: Any) -> str:
 
 
 def counted(number: Any, noun: str) -> str:
-    """For messages: 1 mode, 2 modes."""
-    return f"{number} {noun}{'s' * (str(number) != '1')}"
+    """For messages: 1 mode, 2 modes, 1,024 accesses."""
+    count = int(number)
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..algebra.errors import CuteError
-from ..simulator.lanes import counted
+from ..algebra.text import counted
 from ..simulator.run import Run
 from .device import find_gpu, why_no_gpu
 from .diagnostics import CompileError

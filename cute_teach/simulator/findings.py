@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..algebra.modes import size
+from ..algebra.text import counted
 from ..algebra.tuples import crd2idx, idx2crd, product_each
 from ..language.program import Program
 from ..tensors.copying import each_element
 from .events import Access
-from .lanes import Lanes, counted
+from .lanes import Lanes
 from .lineage import at_place, name_of, trace_back
 
 FAULTS = frozenset({"outside-allocation", "misaligned", "wrong-space", "divergent-barrier"})

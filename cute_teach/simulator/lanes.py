@@ -9,6 +9,7 @@ import numpy as np
 
 from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn, as_integer
+from ..algebra.text import counted
 from ..language.intrinsics import Axis
 from ..tensors.instructions import WARP
 
@@ -96,10 +97,6 @@ def by_warp(values: Any, threads: int) -> Any:
     if short := -threads % WARP:
         values = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, short)])
     return values.reshape(*values.shape[:-1], -1, WARP)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def _place(number: int, dims: tuple[int, ...]) -> str:

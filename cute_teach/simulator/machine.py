@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..algebra.text import counted
 from ..tensors.element_types import bool_t
 from ..tensors.memory import Allocation, encode
 from ..tensors.printing import tensor_text
@@ -15,7 +16,7 @@ from .data_checks import DataFlags
 from .events import Access, Buffer, Event, Move, Naming, Sync
 from .exchange import exchange
 from .findings import Reporter
-from .lanes import Lanes, counted
+from .lanes import Lanes
 from .lineage import one_lane
 from .ordering import Clock, History
 from .store import State, Store, to_cells

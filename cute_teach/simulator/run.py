@@ -8,11 +8,11 @@ import numpy as np
 
 from ..algebra.display import Drawable
 from ..algebra.errors import CuteError
+from ..algebra.text import counted
 from ..tensors.tensor import Tensor
 from .costs import Costs, count_costs
 from .events import Buffer, Naming
 from .findings import FAULTS, Finding
-from .lanes import counted
 from .limits import BATCH, require_within_limits
 from .lineage import is_common, one_lane
 from .machine import Machine

@@ -42,15 +42,19 @@ class Allocation:
         }
         return np.asarray(_Exposed(interface | {"version": 3}, self.array))
 
+    def on_host(self, span: slice) -> Any:
+        """Some of the bytes: in place, or a copy if they lie on a GPU."""
+        return self.as_bytes()[span].get() if self.on_gpu else self.as_bytes()[span]
+
     def download(self) -> Any:
         """A copy of the bytes, on the host."""
         return self.as_bytes().get() if self.on_gpu else self.as_bytes().copy()
 
-    def upload(self, contents: Any) -> None:
+    def upload(self, contents: Any, span: slice = slice(None)) -> None:
         if self.on_gpu:
-            self.as_bytes().set(contents)
+            self.as_bytes()[span].set(contents)
         else:
-            self.as_bytes()[:] = contents
+            self.as_bytes()[span] = contents
 
 
 @dataclass

@@ -122,17 +122,21 @@ class Tensor(Wrapper):
         return np.asarray(self.read(addresses(self)).reshape(self.array_shape, order="F"), dtype)
 
     def read(self, where: Any) -> Any:
-        return read_values(self._memory(where), where, self.pointer.dtype)
+        allocation, span = self._span(where)
+        memory = allocation.on_host(span)
+        return read_values(memory, where - 8 * span.start, self.pointer.dtype)
 
     def write(self, where: Any, values: Any) -> None:
-        memory, dtype = self._memory(where), self.pointer.dtype
-        if not memory.flags.writeable:
+        (allocation, span), dtype = self._span(where), self.pointer.dtype
+        if not allocation.writable:
             raise CuteError("This tensor's array is read-only.", fix="Use a .copy() of the array.")
-        write_encoded(memory, where, encode(values, dtype), dtype.storage_bits)
-        if self.pointer.allocation.on_gpu:
-            self.pointer.allocation.upload(memory)
+        memory = allocation.on_host(span)
+        write_encoded(memory, where - 8 * span.start, encode(values, dtype), dtype.storage_bits)
+        if allocation.on_gpu:
+            allocation.upload(memory, span)
 
-    def _memory(self, where: Any) -> Any:
+    def _span(self, where: Any) -> tuple[Allocation, slice]:
+        """The bytes from the first of these elements to the last: all that must leave a GPU."""
         allocation = getattr(self.pointer, "allocation", None)
         if allocation is None or allocation.array is None:
             raise CuteError(
@@ -140,14 +144,15 @@ class Tensor(Wrapper):
                 fix="Put an array behind it: from_numpy(array), or make_gmem_ptr(T, array).",
             )
         bits = self.pointer.dtype.storage_bits
-        for address in where.min(), where.max():
+        first, last = int(where.min()), int(where.max())
+        for address in first, last:
             if not 0 <= address <= 8 * allocation.nbytes - bits:
                 raise CuteError(
                     f"Element {address // bits} is outside the {8 * allocation.nbytes // bits} "
                     f"elements of the array behind {self}.",
                     fix="Check the coordinate against the shape, and the array against cosize.",
                 )
-        return allocation.download() if allocation.on_gpu else allocation.as_bytes()
+        return allocation, slice(first // 8, -(-(last + bits) // 8))
 
     def __repr__(self) -> str:
         return f"{self.pointer} o {self.inner}"

@@ -65,6 +65,19 @@ def test_numpy_and_cupy_views(call, library):
     assert (a == b).all()
 
 
+@pytest.mark.parametrize("library", ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
+def test_indexing_a_tensor_touches_only_those_elements(library):
+    array = pytest.importorskip(library).arange(48, dtype=np.uint8).reshape(6, 8)
+    tensor = cute.from_numpy(array[1:, ::2])
+    tensor[2, None] = [100, 101, 102, 103]
+    nibbles = cute.make_tensor(cute.make_gmem_ptr(cute.uint4_t, array), cute.Layout(96))
+    nibbles[35] = 15
+    expected = np.arange(48).reshape(6, 8)
+    expected[3, ::2], expected[2, 1] = [100, 101, 102, 103], 0xF1
+    assert array.tolist() == expected.tolist()
+    assert (tensor[4, 3], nibbles[34], nibbles[35]) == (46, 1, 15)
+
+
 @pytest.mark.gpu
 def test_a_faulting_kernel_leaves_the_next_launch_working():
     _, b, askew = matrices(columns=65)
