@@ -1,6 +1,5 @@
 """`@kernel`: one Python function, to simulate anywhere, read as CuTe C++, compile and launch."""
 
-import re
 from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any, NoReturn
@@ -10,15 +9,16 @@ from .cuda import timing
 from .cuda.comparison import compare_on_gpu
 from .cuda.compiler import Compiled, NotCompiled, arch_name
 from .cuda.device import find_gpu, require_gpu
+from .cuda.edited_source import clean_source
 from .cuda.isolated import run_isolated
 from .cuda.job import Job
 from .cuda.launch import to_gpu
-from .cuda.progress import progress
 from .cuda.toolchain import MissingToolError
 from .language.cpp import Source
 from .language.program import read_program
 from .language.syntax import check
 from .simulator.lanes import Geometry
+from .simulator.progress import progress
 from .simulator.run import Run
 from .simulator.survey import Survey, survey
 
@@ -39,9 +39,7 @@ class Kernel:
 
     def simulate(self, *args: Any, grid: Any = 1, block: Any) -> Run:
         """Run on the CPU with all checks, and write the arrays."""
-        surveyed = self._survey(args, grid, block)
-        with progress(f"Simulating {self.program.name}") as advance:
-            run = Run(surveyed, advance)
+        run = Run(self._survey(args, grid, block))
         print(run.printed, end="")
         return run
 
@@ -59,7 +57,7 @@ class Kernel:
         self, *args: Any, arch: Any = None, source: str | None = None
     ) -> Compiled | NotCompiled:
         """Real CuTe's verdict, which needs no GPU. `source` is an edited copy of `cpp(*args)`."""
-        job = Job(survey(self.program, args), _as_source(source))
+        job = Job(survey(self.program, args), clean_source(source))
         try:
             return job.compile(arch_name(arch or DEFAULT_ARCH))
         except MissingToolError as missing:
@@ -69,7 +67,7 @@ class Kernel:
 
     def launch(self, *args: Any, grid: Any = 1, block: Any, source: str | None = None) -> None:
         """Run on the GPU, and write the arrays. Edited `source` runs in a process of its own."""
-        job = Job(self._survey(args, grid, block), _as_source(source))
+        job = Job(self._survey(args, grid, block), clean_source(source))
         if source is not None:
             _launch_edited(job)
             return
@@ -117,15 +115,6 @@ class Kernel:
 def kernel(function: Callable[..., None]) -> Kernel:
     """Make a kernel of a function. What its body may not say is refused here, with its line."""
     return Kernel(function)
-
-
-def _as_source(source: Any) -> str | None:
-    if source is not None and not (isinstance(source, str) and source.strip()):
-        raise CuteError(f"source is the text of a C++ file, not {source!r:.60}.")
-    # What a browser or a forum adds to code. Lines keep their numbers.
-    return source and re.sub(r"(?m)^[\ufeff ]*```.*|[\ufeff\u200b\r]", "", source).replace(
-        "\xa0", " "
-    )
 
 
 def _launch_edited(job: Job) -> None:

@@ -10,7 +10,7 @@
 (_8):(_1)
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias
 
 from .basis import basis_like
@@ -58,6 +58,9 @@ class Wrapper(Mapping):
 
     def around(self, inner: Any) -> Self:
         raise NotImplementedError
+
+    def changed(self, operation: Callable[..., Any], *args: Any, **options: Any) -> Self:
+        return self.around(operation(self.inner, *args, **options))
 
 
 class Layout(Mapping):

@@ -69,7 +69,7 @@ def _apply_inside(
     subject = args[0]
     if not isinstance(subject, Wrapper):
         return require_layout(subject, f"The first argument of {public.__name__}")
-    return subject.around(public(subject.inner, *args[1:], **options))
+    return subject.changed(public, *args[1:], **options)
 
 
 def _narrate(

@@ -9,6 +9,15 @@ _FIRST_ERROR = re.compile(
     r"^\S[^\n]*?error[^:\n]*: (?P<message>.*)(?P<details>(?:\n .*)*)", re.MULTILINE
 )
 
+_FIXES = {
+    r'.*cannot open source file "(c?[a-z]+|[a-z_]+\.h)"': "Delete that #include. NVRTC has no "
+    "standard headers, and knows printf and uint32_t without them.",
+    r'.*expected a ";"': "Look at the end of the statement before this one.",
+    r'At end of source.*expected a "}"': "A { further up is never closed.",
+    r"(?s)ptxas.*Unresolved extern": "A function is declared and called, but never defined.",
+    r"ptxas.* line \d+": "The assembler refused the PTX, so look at your asm statements.",
+}
+
 
 class CompileError(CuteError):
     """Real CuTe refused. `log` has all that the compiler said, and `cpp_line` where it began."""
@@ -19,6 +28,7 @@ class CompileError(CuteError):
 
 def explain_log(log: str, source: str) -> CompileError:
     report = _FIRST_ERROR.search(log)
+    first = report[0] if report else log
     message, details = (report["message"], report["details"]) if report else (log.strip(), "")
     if assertion := re.match(r'static assertion failed(?: with "(.*)")?', message):
         condition = "".join(details.strip().splitlines()[:1])
@@ -26,13 +36,14 @@ def explain_log(log: str, source: str) -> CompileError:
             f'static_assert "{assertion[1] or condition}": real CuTe refuses this kernel.'
         )
     else:
-        error = CompileError(f"The compiler stopped: {message:.400}")
+        fix = next((fix for sign, fix in _FIXES.items() if re.match(sign, first)), "")
+        error = CompileError(f"The compiler stopped: {message:.400}", fix=fix)
     error.log = log
     # The first mention of our file is the innermost: the statement, not the call of the body.
-    own = re.search(
-        rf"{FILE_NAME}\((\d+)\)|line (\d+) of .*{FILE_NAME}", report[0] if report else ""
-    )
-    if own and 0 < (number := int(own[1] or own[2])) <= len(source.splitlines()):
+    own = re.search(rf"{FILE_NAME}\((\d+)\)|line (\d+) of .*{FILE_NAME}", first)
+    lines = source.rstrip().split("\n")
+    number = int(own[1] or own[2]) if own else len(lines) * first.startswith("At end of source")
+    if 0 < number <= len(lines):
         error.cpp_line = number
-        error.place = f"line {number} of the C++: {source.splitlines()[number - 1].strip()}"
+        error.place = f"line {number} of the C++: {lines[number - 1].strip()}"
     return error

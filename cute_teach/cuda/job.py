@@ -10,6 +10,7 @@ from ..algebra.errors import CuteError, UnsoundError
 from ..language.cpp import Translation, translate
 from ..simulator.events import Buffer
 from ..simulator.preflight import preflight
+from ..simulator.progress import progress
 from ..simulator.survey import Survey
 from ..tensors.pointers import Pointer
 from .cache import digest, keep, path_for
@@ -17,7 +18,6 @@ from .compiler import Compiled, compile_source
 from .device import Gpu
 from .diagnostics import CompileError
 from .launch import Launch
-from .progress import progress
 
 _KNOWN_GPUS = {75: "a T4", 80: "an A100", 90: "an H100"}
 
@@ -132,8 +132,7 @@ class Job:
         verdict = path_for(f"{self.key}.safe")
         if verdict.exists():
             return int(verdict.read_text())
-        with progress(f"Checking the addresses of {self.name}") as advance:
-            faults, moved = preflight(self.survey, advance)
+        faults, moved = preflight(self.survey)
         if faults:
             raise CuteError(
                 f"{self.name} was not launched, because it would fault.\n{faults[0].message}"

@@ -33,7 +33,7 @@ class Expressions:
         return self.facts.values.get(node, NotImplemented)
 
     def text(self, node: ast.expr) -> str:
-        value = self.value(node)
+        value, node = self.value(node), self.facts.chosen(node)
         if isinstance(value, ElementType | CopyOp | Major):
             return constant(value)
         if captured := self.facts.captured.get(node):

@@ -30,3 +30,9 @@ class Facts:
     shared_bytes: int = 0
     dead: set[ast.stmt] = field(default_factory=set)  # never taken, and wouldn't compile
     error: CuteError | None = None  # the first refusal
+
+    def chosen(self, node: ast.expr) -> ast.expr:
+        """Of `a if test else b` with a static test, only one side counts."""
+        if isinstance(node, ast.IfExp) and isinstance(test := self.values.get(node.test), int):
+            return self.chosen(node.body if test else node.orelse)
+        return node

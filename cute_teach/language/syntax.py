@@ -24,6 +24,7 @@ CONSTANTS = (
     int | float | None | Dyn | Layout | ComposedLayout | Swizzle | Major
     | ElementType | CopyOp | Copy_Atom | TiledCopy | Axis
 )  # fmt: skip
+_UNFINISHED = "This kernel isn't finished: replace the ..."
 _ADVICE: dict[type, tuple[str, str]] = {
     ast.While: ("a while loop", "Use for i in range(...), with an if inside."),
     ast.AugAssign: ("an update such as +=", "Give the new value a new name."),
@@ -35,6 +36,15 @@ _ADVICE: dict[type, tuple[str, str]] = {
     ast.Pow: ("**", "Write 1 << n, or compute it above the kernel."),
     ast.FunctionDef: ("a function of its own", "Write its statements out."),
     ast.keyword: ("a keyword argument", "Pass arguments by position, as in C++."),
+}
+_INSTEAD_OF_CALLING = {
+    "print": "To see a tensor, write: if cute.thread0(): cute.print_tensor(t)",
+    "divmod": "Write a // b and a % b.",
+    "abs": "Write max(x, -x).",
+    "int": "Leave it out: every number in a kernel is an int. dyn(x) makes one run-time.",
+    "len": "Write cute.size(x) or cute.rank(x).",
+    "make_gmem_ptr": "Pass the pointer as an argument. A tensor's own is A.data().",
+    "make_smem_ptr": "Write cute.shared_memory(T, n). A tensor's own pointer is sA.data().",
 }
 _OPERATORS = (
     ast.Add | ast.Sub | ast.Mult | ast.FloorDiv | ast.Mod | ast.LShift | ast.RShift | ast.BitAnd
@@ -166,9 +176,17 @@ class _Checker:
         match node:
             case ast.Constant() if is_blank(node):
                 if self.complete:
-                    raise self.program.refuse(node, "This kernel isn't finished: replace the ...")
+                    raise self.program.refuse(node, _UNFINISHED)
             case ast.Constant(value=int() | float() | None):
                 pass
+            case ast.Subscript(slice=ast.Tuple(elts=at)) if self.complete and any(
+                map(is_blank, at)
+            ):
+                fix = "To keep a mode, write None for it, as in t[None, None, 0]."
+                raise self.program.refuse(node, _UNFINISHED, fix=fix)
+            case ast.Attribute(attr="dtype") if not self.is_outside(node):
+                fix = "Name the type above the kernel, or pass it as an argument."
+                raise self.program.refuse(node, "A kernel can't ask for a dtype.", fix=fix)
             case ast.Name(id=name) if name in self.own:
                 self.require_visible(node, name, visible)
             case ast.Attribute(value=owner, attr=name) if name in PROPERTIES and (
@@ -271,9 +289,10 @@ class _Checker:
                 node,
                 f"A kernel can't call {name}.",
                 why="Each call becomes a call of CuTe in C++.",
-                fix="To see a tensor, write: if cute.thread0(): cute.print_tensor(t)"
-                if value is print
-                else "Call it above the kernel, and use the result by its name.",
+                fix=_INSTEAD_OF_CALLING.get(
+                    name.rpartition(".")[2],
+                    "Call it above the kernel, and use the result by its name.",
+                ),
             )
         return word
 

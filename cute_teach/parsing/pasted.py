@@ -5,7 +5,7 @@ import re
 from ..algebra.errors import CuteError
 from .limits import MAX_CHARACTERS
 
-_LOOKALIKES = str.maketrans(
+LOOKALIKES = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width ASCII
     | dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad", "")
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
@@ -75,7 +75,7 @@ def only(text: str, start: int, end: int) -> str:
 
 
 def _plain(text: str) -> str:
-    text = _COLOUR.sub("", "\n".join(text.splitlines())).translate(_LOOKALIKES)
+    text = _COLOUR.sub("", "\n".join(text.splitlines())).translate(LOOKALIKES)
     text = re.sub("|".join(_ENTITIES), lambda found: _ENTITIES[found[0]], text)
     return _ESCAPED.sub("", re.sub(r"[^\S\n ]", " ", text))
 

@@ -46,8 +46,14 @@ def _bind(name: str, arg: Any, buffers: dict[Any, Buffer]) -> Any:
                 why="The kernel computes its offsets in C++ ints.",
                 fix="Launch it on parts of the array.",
             )
-        pointer = _global_pointer(name, arg.pointer, span, buffers)
-        return lineage.named(Tensor(pointer, arg.layout), name)
+        bound = lineage.named(lineage.record_earlier_cuts(arg, name), name)
+        bound.pointer = _global_pointer(name, arg.pointer, span, buffers)
+        return bound
+    if isinstance(arg, Tensor):
+        raise CuteError(
+            f"The argument {name} is a tensor of coordinates, which a kernel can't take.",
+            fix="Pass its shape, and call make_identity_tensor in the kernel.",
+        )
     value = as_constant(arg)
     if value is NotImplemented or any(isinstance(leaf, Axis) for leaf in leaves(value)):
         raise CuteError(

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..hardware.costs import count_sectors, count_wavefronts, ideal_sectors, ideal_wavefronts
 from ..hardware.instructions import is_counted
+from ..tensors.instructions import WARP
 from .address_checks import check_faults
 from .events import Access, Move
 from .findings import Reporter
@@ -47,7 +48,7 @@ class Costs(list[Cost]):
 
     def __repr__(self) -> str:
         if not self:
-            return "No statement touches shared or global memory."
+            return "No access to shared or global memory is made, but for any that would fault."
         rows = [("line", "tensor", "instruction", "issued", "cost", "ideal", "ratio")]
         for cost in self:
             verdict = ("not counted", "", "")
@@ -66,18 +67,27 @@ class Costs(list[Cost]):
 
 
 def count_costs(survey: Survey) -> Costs:
-    costs: dict[tuple[int, str, str, str, bool], Cost] = {}
+    costs: dict[Any, Cost] = {}
     reporter = Reporter(survey.facts.program)
-    for lanes in survey.geometry.batches(survey.blocks_at_once(4 * BATCH * survey.unit)):
-        for move in survey.walk(lanes):
-            if not (isinstance(move, Move) and move.dst):
-                continue
-            reporter.begin(lanes, move.line)
-            for access, valid in zip(move.accesses, check_faults(move, reporter), strict=True):
-                if (unit := _UNITS.get(access.buffer.space)) and valid.any():
-                    key = move.line, access.buffer.name, access.instruction, unit, access.writes
-                    _add(costs.setdefault(key, Cost(*key)), access, valid, move.dst, lanes)
+    threads = survey.geometry.threads
+    padding = -(-threads // WARP) * WARP // threads  # a short warp is counted as a whole one
+    at_once = survey.blocks_at_once(4 * BATCH * survey.unit // padding)
+    with survey.sweep("Counting the costs of", at_once) as batches:
+        for lanes, events in batches:
+            for move in events:
+                if isinstance(move, Move):
+                    reporter.begin(lanes, move.line)
+                    _add_move(costs, move, reporter)
     return Costs(sorted(costs.values(), key=lambda cost: cost.line))
+
+
+def _add_move(costs: dict[Any, Cost], move: Move, reporter: Reporter) -> None:
+    if not move.dst:
+        return
+    for access, valid in zip(move.accesses, check_faults(move, reporter), strict=True):
+        if (unit := _UNITS.get(access.buffer.space)) and valid.any():
+            key = move.line, access.buffer.name, access.instruction, unit, access.writes
+            _add(costs.setdefault(key, Cost(*key)), access, valid, move.dst, reporter.lanes)
 
 
 def _add(cost: Cost, access: Access, valid: Any, target: Access, lanes: Lanes) -> None:

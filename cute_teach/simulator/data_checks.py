@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from .events import Access
+from .events import Access, Buffer
 from .findings import Account, Reporter, name_element, verb
-from .lineage import at_place
-from .ordering import LANE, Clock
+from .lineage import ancestry, at_place
+from .ordering import LANE, Clock, Moment
+from .pending import Pending
 from .store import Store
 
 
@@ -33,32 +34,41 @@ class DataFlags:
             nouns_each=unit / bits,
         )
 
-    def uninitialized(self, where: Any) -> None:
-        words = (
-            " before anything was written there",
-            "Shared memory and registers start with leftovers, and a masked-off copy leaves them.",
-            "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
-        )
-        self._flag("uninitialized", where, lambda _: words)
+    def uninitialized(self, where: Any, writes: dict[tuple[Buffer, int], Access]) -> None:
+        def words(_: tuple[int, ...]) -> tuple[str, str, str]:
+            what, block = " before anything was written there", self.reporter.lanes.geometry.threads
+            for (buffer, line), write in writes.items():
+                dealt = [cut.slicer.tiled.threads for cut in ancestry(write.tensor) if cut.slicer]
+                if buffer is self.access.buffer and (threads := max(dealt, default=0)) > block:
+                    why = (
+                        f"Line {line} deals its tile out to {threads} threads, and the block has "
+                        f"only {block}. The others' shares are never copied."
+                    )
+                    return what, why, f"Launch {threads} threads, or make a TiledCopy for {block}."
+            return (
+                what,
+                "Shared memory and registers start with leftovers, and a masked-off copy leaves "
+                "them.",
+                "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
+            )
 
-    def unwaited(self, where: Any) -> None:
-        words = (
-            " while a cp.async to it may still be on its way",
-            "cp.async only starts a copy. A barrier doesn't finish it, and cp_async_wait(n) with "
-            "n above 0 waits only for older groups that a fence has closed.",
-            "Have the copying threads call cp_async_wait before the syncthreads that comes first.",
-        )
-        self._flag("unwaited-async", where, lambda _: words)
+        self._flag("uninitialized", where, words)
+
+    def unwaited(self, where: Any, pending: Pending) -> None:
+        def words(place: tuple[int, ...]) -> tuple[str, str, str]:
+            return pending.account(self.store, self.cells[place], place[-2:])
+
+        self._flag("unwaited-async", where, words)
 
     def race(self, where: Any, others: Any, does: str, clock: Clock) -> None:
         def words(place: tuple[int, ...]) -> tuple[str, str, str]:
             stamp, lanes = at_place(others, place), self.reporter.lanes
             block, thread = divmod(stamp & LANE, clock.threads)
-            line = clock.lines[stamp >> 32]
+            other = clock.moments[stamp >> 32]
             part = "a byte of " if self.store.unit < 8 else ""
             what = f", {part}which {lanes.geometry.name_thread(block, thread)} {does}"
-            at_once = stamp >> 32 == len(clock.lines) - 1
-            what += " in this same statement" if at_once else f" at line {line}"
+            at_once = stamp >> 32 == len(clock.moments) - 1
+            what += " in this same statement" if at_once else f" at line {other.line}"
             if block != lanes.first + place[-2]:
                 why = "Blocks run in any order, and no barrier orders them."
                 return what, why, "Give each block its own elements: check the tile and the grid."
@@ -68,9 +78,22 @@ class DataFlags:
             if at_once:
                 why = "Two threads own the same element, and either may come last."
                 return what, why, "Give each element one owner: check the tile and the threads."
-            why = "No barrier stands between the two, so either may come first."
-            waits = any("cp_async" in text for text in self.reporter.program.lines.values())
-            after = ", after the cp_async_wait" if waits else ""
-            return what, why, f"Put cute.syncthreads() between them{after}."
+            looped = other.line >= self.reporter.line
+            return what + " in an earlier round" * looped, *_missing_barrier(other, looped)
 
         self._flag("race", where, words)
+
+
+def _missing_barrier(other: Moment, looped: bool) -> tuple[str, str]:
+    if other.wait_line:
+        return (
+            "A thread waits only for its own cp.async copies, and no barrier follows that thread's "
+            f"wait at line {other.wait_line}.",
+            "Put cute.syncthreads() after the cp_async_wait.",
+        )
+    why = "No barrier stands between the two, so either may come first."
+    if other.is_async:
+        return why, "Put cute.syncthreads() between them, after the cp_async_wait."
+    if looped:
+        return why, f"Put cute.syncthreads() after line {other.line}, before the loop comes round."
+    return why, "Put cute.syncthreads() between them."

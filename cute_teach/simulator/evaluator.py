@@ -22,7 +22,7 @@ from ..tensors.element_types import ElementType, bool_t, require_type
 from ..tensors.pointers import Pointer
 from ..tensors.predicate import Predicate
 from ..tensors.tensor import Tensor
-from ..tensors.tiled_copy import ThrCopy
+from ..tensors.tiled_copy import ThrCopy, TiledCopy
 from . import arithmetic, lineage
 from .arithmetic import Truth, holds, integer, truth
 from .events import Buffer
@@ -84,8 +84,16 @@ class Evaluator:
             case ast.Compare():
                 return self.comparison(node)
             case ast.IfExp(test=test, body=first, orelse=second):
-                taken = holds(self.values(test)[0])
+                if isinstance(condition := self.values(test)[0], int):
+                    return self.values(first if condition else second)[0]
+                taken = holds(condition)
                 a, b = self.value_where(taken, first), self.value_where(~taken, second)
+                if isinstance(a, Mapping | TiledCopy | tuple):
+                    raise CuteError(
+                        "A run-time condition chooses only between integers.",
+                        why="In C++ the two sides may be of different types.",
+                        fix="Choose an index and slice with that, or write an if statement.",
+                    )
                 return choose(taken, integer(a), integer(b))
         assert isinstance(node, ast.BoolOp)
         return self.short_circuit(node)
@@ -272,4 +280,7 @@ def _require_arguments(function: Callable[..., Any], args: list[Any]) -> None:
     try:
         inspect.signature(function).bind(*args)
     except TypeError as error:
-        raise CuteError(f"{function.__name__} can't take {len(args)} arguments: {error}.") from None
+        names = ", ".join(inspect.signature(function).parameters)
+        raise CuteError(
+            f"{function.__name__}({names}) can't take {len(args)} arguments: {error}."
+        ) from None

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..algebra.modes import size
 from ..algebra.text import counted
-from ..algebra.tuples import crd2idx, idx2crd, product_each
+from ..algebra.tuples import crd2idx, idx2crd, product_each, wrap
 from ..language.program import Program
 from ..tensors.copying import each_element
 from .events import Access
@@ -151,12 +151,13 @@ def name_element(access: Access, address: int, lane: tuple[int, ...]) -> tuple[s
     if not len(matches):
         return f"byte {address // 8} of {access.buffer.name}", None
     root, index = tensor, int(matches[0])
-    coordinate = None
-    for origin, found, _ in trace_back(tensor, np.full((1, 1), index)):
+    for origin, found, outside in trace_back(tensor, np.full((1, 1), index)):
         root, coordinate = origin.parent, at_place(found, lane)  # type: ignore[assignment]
+        if at_place(outside, lane):  # further back, it would pass for another element
+            if root.origin and root.origin.name:
+                return f"{name_of(root)}{list(wrap(coordinate))}", coordinate
+            return f"element {coordinate} of {name_of(root)}", coordinate
         index = int(crd2idx(coordinate, at_place(origin.extents, lane)))
-    extents = at_place(product_each(root.shape), lane)
-    if coordinate is None or (np.shape(np.array(coordinate, object)) != (len(extents),)):
-        coordinate = idx2crd(index, extents)
+    coordinate = idx2crd(index, at_place(product_each(root.shape), lane))
     name = name_of(root)
     return (name if at_place(size(root), lane) == 1 else f"{name}{list(coordinate)}"), coordinate

@@ -8,6 +8,8 @@ MAX_BYTES = 1 << 27
 MAX_THREADS = 1 << 24
 MAX_MOVED = 1 << 28  # cells, over all copy statements
 MAX_AT_ONCE = 1 << 21  # cells that one block moves in one statement, or holds in registers
+MAX_SHARED = 1 << 34  # cells, over all blocks
+MAX_STEPS = 1 << 20  # statements carried out, each for a batch of blocks. This many take minutes
 BATCH = 1 << 18  # cells: few enough to stay in the processor's cache
 
 
@@ -19,12 +21,16 @@ def require_within_limits(survey: Survey) -> None:
     threads = geometry.blocks * geometry.threads
     registers = 8 * sum(buffer.nbytes for buffer in survey.in_space("rmem"))
     at_once = max(survey.widest_statement, registers) * geometry.threads // unit
+    batches = -(-geometry.blocks // survey.blocks_at_once(BATCH * unit))
+    pieces = f"pieces of {unit} bits (its narrowest access)"
     for amount, limit, what in (
         (sum(buffer.nbytes for buffer in arrays), MAX_BYTES, "bytes in its arrays"),
-        (cells, MAX_ELEMENTS, "elements in its arrays, counting twice those read and written"),
+        (cells, MAX_ELEMENTS, f"{pieces} in its arrays, counting twice those read and written"),
         (threads, MAX_THREADS, "threads"),
-        (threads * survey.bits_per_thread // unit, MAX_MOVED, "elements to move"),
-        (at_once, MAX_AT_ONCE, "elements for one block in one statement"),
+        (threads * survey.bits_per_thread // unit, MAX_MOVED, f"{pieces} to move"),
+        (at_once, MAX_AT_ONCE, f"{pieces} for one block in one statement"),
+        (geometry.blocks * 8 * survey.facts.shared_bytes // unit, MAX_SHARED, f"{pieces} shared"),
+        (batches * survey.steps, MAX_STEPS, "steps to take, one after another"),
     ):
         if amount > limit:
             raise CuteError(

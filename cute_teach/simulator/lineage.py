@@ -57,6 +57,21 @@ def record_cut(parent: Tensor, part: Tensor, cut: Callable[[Tensor], Any], slice
             return
 
 
+def record_earlier_cuts(argument: Tensor, name: str) -> Tensor:
+    """A tensor that was tiled before the call keeps the old bounds, if its tiles overhang them."""
+
+    def traced(tensor: Tensor) -> Tensor:
+        if not tensor.made_from:
+            return named(tensor, f"the uncut {name}")
+        (parent, cut), part = tensor.made_from, Tensor(tensor.pointer, tensor.layout)
+        record_cut(traced(parent), part, cut, None)
+        return part
+
+    found = traced(argument)
+    overhangs = any(np.any(may_stick_out(origin)) for origin in ancestry(found))
+    return found if overhangs else Tensor(argument.pointer, argument.layout)
+
+
 def record_index(parent: Tensor, part: Tensor, coord: IntTuple) -> None:
     extents = map_leaves(lambda _, mode: product(mode), coord, parent.shape)
     found = make_identity_tensor(extents)(coord)

@@ -1,7 +1,7 @@
 """Carries out a kernel's events on simulated memory, for a batch of blocks at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,22 +18,10 @@ from .exchange import exchange
 from .findings import Reporter
 from .lanes import Lanes
 from .lineage import one_lane
-from .ordering import Clock, History
+from .ordering import Clock, History, Moment
+from .pending import Cells, Pending
 from .store import State, Store, to_cells
 from .survey import Survey
-
-
-@dataclass
-class _InFlight:
-    """One cp.async statement. `waiting` marks the lanes that have not yet waited for it."""
-
-    line: int
-    store: Store
-    cells: Any
-    values: Any
-    states: Any
-    group: Any
-    waiting: Any
 
 
 class Machine:
@@ -45,6 +33,7 @@ class Machine:
         self.stores: dict[Buffer, Store] = {}
         self.histories: dict[Buffer, History] = {}
         self.printed: list[str] = []
+        self.writes: dict[tuple[Buffer, int], Access] = {}  # each line's last into shared memory
         self.before_put: Callable[[Store, Any], None] = lambda store, cells: None
         for buffer in survey.in_space("gmem"):
             self._create(buffer, Lanes(survey.geometry, 0, 1), inputs.get(buffer))
@@ -52,8 +41,7 @@ class Machine:
     def start(self, lanes: Lanes) -> None:
         self.lanes = lanes
         self.clock.start(lanes)
-        self.in_flight: list[_InFlight] = []
-        self.groups = np.zeros(lanes.shape, np.int64)  # how many each thread has closed
+        self.pending = Pending(lanes.shape)
         for buffer in self.survey.in_space("smem") + self.survey.in_space("rmem"):
             self._create(buffer, lanes, None)
 
@@ -71,7 +59,7 @@ class Machine:
                 check_barrier(event, self.reporter)
                 self.clock.barrier(event.mask)
             case Sync(kind="fence"):
-                self.groups = self.groups + event.mask
+                self.pending.fence(event.mask)
             case Sync(kind="wait"):
                 self._wait(event)
             case Naming(fresh=True):  # in a loop, last round's values are gone
@@ -85,7 +73,7 @@ class Machine:
             self.stores[access.buffer].cells(access, valid, self.lanes)
             for access, valid in zip(move.accesses, check_faults(move, self.reporter), strict=True)
         ]
-        stamps = self.clock.tick(move.line)
+        stamps = self.clock.tick(Moment(move.line, move.kind == "cp.async"))
         # Where a copy reads what it has just written, the order of its calls matters.
         in_place = move.src and move.dst and move.src.buffer is move.dst.buffer
         if in_place and _overlap(self.stores[move.accesses[0].buffer], *cells):
@@ -114,7 +102,7 @@ class Machine:
                 values, states = (exchange(op, self.survey.unit, x) for x in (values, states))
             if op.zero_fills:
                 states = np.where(move.src.made, states, np.uint8(State.HELD))
-        self._store(move, move.dst, cells[-1], values, states, stamps)
+        self._store(move, move.dst, cells, values, states, stamps)
 
     def _load(self, access: Access, cells: Any, stamps: Any) -> tuple[Any, Any]:
         store = self.stores[access.buffer]
@@ -123,8 +111,8 @@ class Machine:
             self._note_races(history.read(cells, stamps), flags)
         values, states = store.values[cells], store.states[cells]
         if states.any():
-            flags.uninitialized(states == State.EMPTY)
-            flags.unwaited(states == State.IN_FLIGHT)
+            flags.uninitialized(states == State.EMPTY, self.writes)
+            flags.unwaited(states == State.IN_FLIGHT, self.pending)
             states[states != State.HELD] = State.OPEN
         if access.buffer in self.contested:
             states[self.contested[access.buffer][cells % store.row] & (cells != store.spare)] = (
@@ -133,40 +121,36 @@ class Machine:
         return values, states
 
     def _store(
-        self, move: Move, access: Access, cells: Any, values: Any, states: Any, stamps: Any
+        self, move: Move, access: Access, sides: list[Any], values: Any, states: Any, stamps: Any
     ) -> None:
-        store = self.stores[access.buffer]
-        flags = DataFlags(self.reporter, access, store, cells)
+        store, cells = self.stores[access.buffer], sides[-1]
+        flags, target = DataFlags(self.reporter, access, store, cells), Cells(store, cells)
         if history := self.histories.get(access.buffer):
             self._note_races(history.write(cells, stamps), flags)
-        if self.in_flight and (overtaken := store.states[cells] == State.IN_FLIGHT).any():
-            flags.unwaited(overtaken)
-            self._contest(store, cells[overtaken])
-            # A loop that never waits would otherwise pile these up without end.
-            self.in_flight = [
-                s
-                for s in self.in_flight
-                if not np.array_equal(s.cells, cells) or s.store is not store
-            ]
-        if move.kind == "cp.async" and store.buffer.space == "smem":
+        if self.pending.copies and store.buffer.space != "rmem":
+            early = (store.states[cells] == State.IN_FLIGHT) | self.pending.still_reads(target)
+            if early.any():
+                flags.unwaited(early, self.pending)
+                self._contest(store, cells[early])
+                self.pending.drop(target)
+        if store.buffer.space == "smem":
+            self.writes[store.buffer, move.line] = access
+        if move.src and move.kind == "cp.async" and store.buffer.space == "smem":
             self._put(store, cells, None, State.IN_FLIGHT)
-            waiting = np.broadcast_to(move.mask, self.lanes.shape)
-            sent = _InFlight(move.line, store, cells, values, states, self.groups, waiting)
-            self.in_flight.append(sent)
+            source = Cells(self.stores[move.src.buffer], sides[0])
+            self.pending.start(move.line, move.mask, source, target, values, states)
         else:
             self._put(store, cells, values, states)
 
     def _wait(self, wait: Sync) -> None:
-        for sent in self.in_flight:
-            done = sent.waiting & wait.mask
-            if wait.pending:
-                done = done & (sent.group < self.groups - wait.pending)
-            if done.any():
-                cells = sent.cells if done.all() else np.where(done, sent.cells, sent.store.spare)
-                self._put(sent.store, cells, sent.values, sent.states)
-                self.histories[sent.store.buffer].land(cells, self.clock.tick(sent.line))
-                sent.waiting = sent.waiting & ~done
-        self.in_flight = [sent for sent in self.in_flight if sent.waiting.any()]
+        """A cp.async counts as reading and writing up to its thread's wait for it."""
+        for sent, done in self.pending.wait(wait):
+            stamps = self.clock.tick(Moment(sent.line, True, wait.line))
+            store, cells = sent.target.store, sent.target.of(done)
+            self._put(store, cells, sent.values, sent.states)
+            self.histories[store.buffer].note_write(cells, stamps)
+            if history := self.histories.get(sent.source.store.buffer):
+                history.note_read(sent.source.of(done), stamps)
 
     def _put(self, store: Store, cells: Any, values: Any, states: Any) -> None:
         self.before_put(store, cells)

@@ -4,7 +4,7 @@ A *stamp* is (step << 32) + lane, with steps counted from 1. Zero means never.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,19 @@ from .store import Store
 LANE = (1 << 32) - 1
 
 
+class Moment(NamedTuple):
+    """What happens in a step: a line's accesses, or the end of its cp.async at a wait."""
+
+    line: int
+    is_async: bool = False
+    wait_line: int = 0
+
+
 class Clock:
     """Numbers the steps of a simulation, and knows each block's last barrier."""
 
     def __init__(self) -> None:
-        self.lines = [0]
+        self.moments = [Moment(0)]
 
     def start(self, lanes: Lanes) -> None:
         self.threads = lanes.geometry.threads
@@ -26,14 +34,14 @@ class Clock:
         self.lanes = self.first_lanes + lanes.threads
         self.barriers = np.ones((lanes.count, 1), np.int64)  # the first stamp after the last one
 
-    def tick(self, line: int) -> Any:
+    def tick(self, moment: Moment) -> Any:
         """A new step's stamp for each lane."""
-        self.lines.append(line)
-        return ((len(self.lines) - 1) << 32) + self.lanes
+        self.moments.append(moment)
+        return ((len(self.moments) - 1) << 32) + self.lanes
 
     def barrier(self, mask: Any) -> None:
         self.barriers = np.where(
-            mask.any(axis=1, keepdims=True), len(self.lines) << 32, self.barriers
+            mask.any(axis=1, keepdims=True), len(self.moments) << 32, self.barriers
         )
 
     def unordered(self, stamps: Any, across_blocks: bool) -> Any:
@@ -64,8 +72,11 @@ class History:
 
     def read(self, cells: Any, stamps: Any) -> Iterator[tuple[Any, Any, str]]:
         """Note the reads. Yields (where there is a race, the other's stamps, what it does)."""
-        places = cells >> self.shift if self.shift else cells
-        yield from self._clashes(self.writer, places, "writes")
+        yield from self._clashes(self.writer, self._places(cells), "writes")
+        self.note_read(cells, stamps)
+
+    def note_read(self, cells: Any, stamps: Any) -> None:
+        places = self._places(cells)
         if self.reader is None:
             self.reader = np.zeros_like(self.writer)
         earlier = self.reader[places]
@@ -74,7 +85,7 @@ class History:
         self._keep_rivals(places, stamps, (last != stamps) & (last != 0), last)
 
     def write(self, cells: Any, stamps: Any) -> Iterator[tuple[Any, Any, str]]:
-        places = cells >> self.shift if self.shift else cells
+        places = self._places(cells)
         yield from self._clashes(self.writer, places, "writes")
         for readers in self.reader, self.rival:
             if readers is not None:
@@ -83,9 +94,11 @@ class History:
         if (overwritten := (last != stamps) & (last != 0)).any():
             yield overwritten, last, "writes"
 
-    def land(self, cells: Any, stamps: Any) -> None:
-        """A cp.async counts as written when its thread has waited for it."""
-        self._stamp(self.writer, cells >> self.shift, stamps)
+    def note_write(self, cells: Any, stamps: Any) -> None:
+        self._stamp(self.writer, self._places(cells), stamps)
+
+    def _places(self, cells: Any) -> Any:
+        return cells >> self.shift if self.shift else cells
 
     def _stamp(self, record: Any, places: Any, stamps: Any) -> Any:
         """Of threads that stamp one place at once, one is left. Returns who, for each."""

@@ -1,6 +1,5 @@
 """Simulate a kernel, and hold what came of it."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +19,7 @@ from .store import State
 from .survey import Survey
 from .trace import Trace
 
-Progress = Callable[[float], None]
+MOST_SHOWN = 10  # findings
 
 
 class SharedTensors(dict[str, Any]):
@@ -38,7 +37,7 @@ class Run(Drawable):
     `gpu` says what a GPU did with the same inputs, and is empty after `simulate`.
     """
 
-    def __init__(self, survey: Survey, progress: Progress = lambda done: None) -> None:
+    def __init__(self, survey: Survey) -> None:
         survey.require_sound()
         require_within_limits(survey)
         survey.require_writable()
@@ -49,7 +48,7 @@ class Run(Drawable):
         self.gpu = self.gpu_printed = ""
         self.on_gpu = False  # did a GPU run it to the end, and agree?
 
-        machine = self._execute(progress)
+        machine = self._execute()
         self.findings: list[Finding] = machine.reporter.findings
         self.printed = "".join(machine.printed)
         self._contested = machine.contested
@@ -57,19 +56,20 @@ class Run(Drawable):
             if buffer.is_written:
                 buffer.upload(machine.stores[buffer].row_bytes())
 
-    def _execute(self, progress: Progress, contested: Any = None) -> Machine:
+    def _execute(self, contested: Any = None) -> Machine:
         survey = self.survey
         machine = Machine(survey, self.inputs, contested)
         named: dict[str, Tensor] = {}
-        for lanes in self.geometry.batches(survey.blocks_at_once(BATCH * survey.unit)):
-            machine.start(lanes)
-            for event in survey.walk(lanes, follow_cuts=True):
-                machine.do(event)
-                if lanes.first == 0 and isinstance(event, Naming):
-                    named.setdefault(event.name, event.tensor)
-                progress(lanes.first / self.geometry.blocks)
-            if lanes.first == 0:
-                self._keep_shared(machine, named)
+        at_once = survey.blocks_at_once(BATCH * survey.unit)
+        with survey.sweep("Simulating", at_once, follow_cuts=True) as batches:
+            for lanes, events in batches:
+                machine.start(lanes)
+                for event in events:
+                    machine.do(event)
+                    if lanes.first == 0 and isinstance(event, Naming):
+                        named.setdefault(event.name, event.tensor)
+                if lanes.first == 0:
+                    self._keep_shared(machine, named)
         return machine
 
     def _keep_shared(self, machine: Machine, named: dict[str, Tensor]) -> None:
@@ -88,7 +88,7 @@ class Run(Drawable):
         if not self.findings:
             return {buffer: np.zeros(buffer.nbytes, bool) for buffer in written}
         # A race may come to light after its byte was read, so go again with all races known.
-        machine = self._execute(lambda done: None, self._contested)
+        machine = self._execute(self._contested)
         found = {}
         for buffer in written:
             store = machine.stores[buffer]
@@ -109,4 +109,7 @@ class Run(Drawable):
         verdict = counted(len(self.findings), "finding") if self.findings else "no findings"
         head = f"{self.name}, simulated with {self.geometry}: {verdict}."
         gpu = [f"GPU: {self.gpu}"] if self.gpu else []
-        return "\n".join([head, *map(str, self.findings), *gpu])
+        shown = [str(finding) for finding in self.findings[:MOST_SHOWN]]
+        if left := len(self.findings) - len(shown):
+            shown.append(f".findings has {left:,} more. Many may follow from the first.")
+        return "\n".join([head, *shown, *gpu])

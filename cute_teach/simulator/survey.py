@@ -5,6 +5,7 @@ It refuses what CuTe refuses, even in a branch that no thread takes, and measure
 
 import ast
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,10 +22,12 @@ from .arithmetic import holds
 from .evaluator import is_data
 from .events import Buffer, Event, Move, Naming
 from .lanes import Geometry, Lanes
+from .progress import progress
 from .walker import Walker, count_trips
 
 SHARED_ALIGNMENT = 128
 MAX_SHARED_BYTES = 227 * 1024  # the most that any GPU gives a block
+Batches = Iterator[tuple[Lanes, Iterator[Event]]]
 
 
 @dataclass
@@ -38,10 +41,24 @@ class Survey:
     unit: int = 128  # the bits of the narrowest access
     widest_statement: int = 1  # the most bits that one thread moves in one statement
     bits_per_thread: int = 0  # over the whole kernel, by the first thread's loop counts
+    steps: int = 0  # the events of one walk, counted likewise
     prints: bool = False
 
     def walk(self, lanes: Lanes, follow_cuts: bool = False) -> Iterator[Event]:
         return Walker(self.facts, self.buffers, lanes, follow_cuts).walk()
+
+    @contextmanager
+    def sweep(self, doing: str, at_once: int, follow_cuts: bool = False) -> Iterator[Batches]:
+        """Walk the whole grid, `at_once` blocks at a time, and show how far it has come."""
+
+        def events(lanes: Lanes) -> Iterator[Event]:
+            for done, event in enumerate(self.walk(lanes, follow_cuts)):
+                part = min(done / max(self.steps, 1), 0.99)
+                advance((lanes.first + part * lanes.count) / self.geometry.blocks)
+                yield event
+
+        with progress(f"{doing} {self.facts.program.name}") as advance:
+            yield ((lanes, events(lanes)) for lanes in self.geometry.batches(at_once))
 
     def require_sound(self) -> None:
         if self.facts.error:
@@ -78,6 +95,7 @@ def survey(program: Program, args: tuple[Any, ...], geometry: Geometry | None = 
 
 
 def _measure(result: Survey, event: Event, repeats: int) -> None:
+    result.steps += repeats
     if isinstance(event, Naming):
         buffer = event.tensor.pointer.allocation
         buffer.name = buffer.name or event.name
@@ -173,14 +191,14 @@ class _Surveyor(Walker):
         return value
 
     def assign(self, name: str, source: ast.expr) -> Iterator[Event]:
-        if isinstance(source, ast.Name) and source.id in self.register_names:
-            raise CuteError(
-                f"{name} would be a second name for the registers {source.id}.",
-                why="C++ would copy them, and the two names would then drift apart.",
-                fix=f"Go on using {source.id}.",
-            )
         self.whole_value = source
         yield from super().assign(name, source)
+        if isinstance(old := self.facts.chosen(source), ast.Name) and old.id in self.register_names:
+            raise CuteError(
+                f"{name} would be a second name for the registers {old.id}.",
+                why="C++ would copy them, and the two names would then drift apart.",
+                fix=f"Go on using {old.id}.",
+            )
         if _is_new_registers(self.facts.values[source]):
             self.register_names.add(name)
 

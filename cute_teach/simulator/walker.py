@@ -6,6 +6,8 @@ mask of running lanes, and `return` clears lanes from it.
 
 import ast
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,12 @@ import numpy as np
 from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn, as_static, value_of
 from ..algebra.layout import Layout
+from ..algebra.modes import plain_layout
 from ..language.facts import Element
 from ..language.movers import plan_call
+from ..tensors.copy_plan import CopyPlan
 from ..tensors.printing import require_printable
-from ..tensors.tensor import make_tensor
+from ..tensors.tensor import Tensor, make_tensor
 from . import lineage, moves
 from .arithmetic import holds, integer
 from .evaluator import Evaluator, is_data
@@ -26,6 +30,10 @@ MAX_TRIPS = 1 << 16
 
 
 class Walker(Evaluator):
+    @cached_property
+    def last_plans(self) -> dict[ast.AST, tuple[CopyPlan, Tensor, Tensor]]:
+        return {}
+
     def walk(self) -> Iterator[Event]:
         return self.block(self.facts.program.definition.body)
 
@@ -46,7 +54,7 @@ class Walker(Evaluator):
             case ast.Assign(targets=[ast.Tuple(elts=targets)], value=source):
                 self.unpack(targets, self.values(source)[0])
             case ast.Assign(targets=[target], value=source):
-                yield self.store(node.lineno, *self.values(target, source))
+                yield self.store(node, *self.values(target, source))
             case ast.Expr(value=ast.Call() as call):
                 yield self.act(call)
             case ast.If():
@@ -63,7 +71,7 @@ class Walker(Evaluator):
             held = lineage.named(self.own_registers(source, register), name)
             self.names[name] = Element(held)
             yield Naming(line, self.mask, name, held, fresh=True)
-            yield self.store(line, Element(held), value)
+            yield self.store(source, Element(held), value)
         elif is_data(value):
             fresh = not isinstance(value.pointer.allocation, Buffer)
             value = self.own_registers(source, value) if fresh else value
@@ -77,23 +85,29 @@ class Walker(Evaluator):
             raise CuteError(f"{len(targets)} names can't take {entries!r:.80}.")
         self.names.update(zip(map(ast.unparse, targets), entries, strict=True))
 
-    def store(self, line: int, target: Any, value: Any) -> Event:
+    def store(self, node: ast.stmt | ast.expr, target: Any, value: Any) -> Event:
         if not isinstance(target, Element):
             raise CuteError(
                 "A kernel assigns to one element of a tensor of data at a time.",
                 fix="For a whole slice, use copy or fill.",
             )
         if not isinstance(value, Element):
-            return moves.fill_move(line, self.mask, target.tensor, value)
-        planned = plan_call("copy", (value.tensor, target.tensor))
-        return moves.copy_move(line, self.mask, self.lanes, *planned)
+            return moves.fill_move(node.lineno, self.mask, target.tensor, value)
+        return self.copy(node, "copy", [value.tensor, target.tensor])
+
+    def copy(self, node: ast.stmt | ast.expr, name: str, args: list[Any]) -> Event:
+        """A plan leaves out the pointers, so in a loop the last round's usually still holds."""
+        last = None if name == "copy_if" else self.last_plans.get(node)
+        if not (last and all(map(_same_layout, last[1:], args[-2:]))):
+            last = self.last_plans[node] = plan_call(name, args)
+        return moves.copy_move(node.lineno, self.mask, self.lanes, last[0], *args[-2:])
 
     def act(self, node: ast.Call) -> Event:
         word, args, line = self.word(node), self.values(*node.args), node.lineno
         assert word
         match word.name, args:
             case "copy" | "copy_aligned" | "copy_if", _:
-                return moves.copy_move(line, self.mask, self.lanes, *plan_call(word.name, args))
+                return self.copy(node, word.name, args)
             case "fill", [tensor, value]:
                 return moves.fill_move(line, self.mask, tensor, value)
             case "clear", [tensor]:
@@ -106,6 +120,14 @@ class Walker(Evaluator):
             case "cp_async_fence", []:
                 return Sync(line, self.mask, "fence")
             case "cp_async_wait", [pending]:
+                if isinstance(pending, Dyn):
+                    raise CuteError(
+                        f"cp_async_wait needs a static count, and {ast.unparse(node.args[0])} is "
+                        "a run-time integer.",
+                        why="In C++ it is a template argument. No loop variable is static.",
+                        fix="Keep the count the same, and fence in every round, with or without a "
+                        "copy. Or write each count in a branch of an if.",
+                    )
                 if as_static(pending, "the number of pending groups") < 0:
                     raise CuteError(f"cp_async_wait can't leave {pending} groups pending.")
                 return Sync(line, self.mask, "wait", pending)
@@ -144,6 +166,17 @@ class Walker(Evaluator):
             yield from self.block(node.body)
             alive = _compact(self.mask | (alive & ~inside))
         self.mask = alive
+
+
+def _same_layout(earlier: Tensor, later: Tensor) -> bool:
+    """For the tensors of one expression, whose static parts are always the same."""
+    pairs = zip(_run_time_parts(earlier), _run_time_parts(later), strict=True)
+    return all(a is b or np.array_equal(value_of(a), value_of(b)) for a, b in pairs)
+
+
+def _run_time_parts(tensor: Tensor) -> list[Dyn]:
+    parts = chain([getattr(tensor.layout, "offset", 0)], *plain_layout(tensor).modes)
+    return [part for part in parts if isinstance(part, Dyn)]
 
 
 def count_trips(start: Any, stop: Any, step: Any) -> Any:

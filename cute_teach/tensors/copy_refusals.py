@@ -36,6 +36,8 @@ def check_arguments(atom: Any, src: Any, dst: Any, predicate: Any) -> None:
     if not (predicate is None or isinstance(predicate, Predicate)):
         raise CuteError(
             f"copy_if needs a predicate, not {predicate!r:.80}.",
+            why="A tensor of bools is data, and here data never decides what is copied."
+            * isinstance(predicate, Tensor),
             fix="Make one with in_bounds(coordinates, shape).",
         )
 
@@ -96,6 +98,9 @@ def as_registers(atom: Copy_Atom, tensor: Tensor, side: str, is_swizzled: bool) 
             "Each lane must point at 128 contiguous bits. If the tile's stride _1 runs the other "
             f"way, use the {'_N' if atom.op.name.endswith('_T') else '_T'} form of the atom."
         )
+    if atom.dtype.bits != tensor.pointer.dtype.bits:
+        why = f"The atom counts in {atom.dtype}, and the tensor holds {tensor.pointer.dtype}."
+        fix = f"Give the Copy_Atom the element type {tensor.pointer.dtype}."
     raise CuteError(
         f"The {'source' if side == 'src' else 'destination'} values of one call, {layout}, don't "
         f"make {count} x {dtype.bits} bits for {atom.op}.",
@@ -121,6 +126,8 @@ def _why_no_vector(layout: Layout, vector: int, is_swizzled: bool) -> tuple[str,
             f"{needs}, and a swizzle reorders these, differently for each thread.",
             f"Make the swizzle's M at least {vector.bit_length() - 1}",
         )
+    if apart == 1 and listed[1] < listed[0]:
+        return f"{needs}, and these run backwards: {shown}.", "Copy from a view that runs forwards"
     if run_time and apart == 1:
         return (
             f"{needs}. The stride {run_time[0]} is a run-time integer, so the compiler can't know "

@@ -47,4 +47,17 @@ def in_bounds(coordinates: Tensor, *shapes: IntTuple) -> Predicate:
         )
     predicate = Predicate(coordinates, as_int_tuple(shapes, "a bound"))
     predicate.at(0)  # a bound that doesn't fit the coordinates is refused here
+    for bound in predicate.bounds:
+        if _has_more_modes(coordinates.at(0), bound):
+            raise CuteError(
+                f"The bound {to_text(bound)} has too few modes for these coordinates.",
+                why="elem_less is then false for every element, so nothing would be copied.",
+                fix="Give the bound an entry for each mode, as shape(A) does.",
+            )
     return predicate
+
+
+def _has_more_modes(coord: IntTuple, bound: IntTuple) -> bool:
+    return type(coord) is tuple and (
+        len(coord) > len(bound) or any(map(_has_more_modes, coord, bound))
+    )

@@ -8,8 +8,10 @@ gmem_ptr[32b](0xc) o (3):(_1)
 5
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -33,7 +35,7 @@ from .pointers import CoordinateOrigin, Pointer
 class Tensor(Wrapper):
     """Build one with `make_tensor`, `from_numpy` or `make_identity_tensor`."""
 
-    __slots__ = ("inner", "origin", "pointer", "shape")
+    __slots__ = ("inner", "made_from", "origin", "pointer", "shape")
     pointer: Any  # a Pointer, or a CoordinateOrigin
 
     def __init__(self, pointer: Any, layout: Any) -> None:
@@ -46,7 +48,8 @@ class Tensor(Wrapper):
         if type(layout) is not ComposedLayout:
             require_layout(layout, "What follows a tensor's pointer")
         self.pointer, self.inner, self.shape = pointer, layout, layout.shape
-        self.origin: Any = None  # the simulator notes here which tensor this one was cut from
+        self.made_from: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None  # and by what cut
+        self.origin: Any = None  # the simulator's note of where in that its elements lie
 
     @property
     def layout(self) -> Any:
@@ -75,6 +78,11 @@ class Tensor(Wrapper):
     def around(self, inner: Any) -> "Tensor":
         return Tensor(self.pointer, inner)
 
+    def changed(self, operation: Callable[..., Any], *args: Any, **options: Any) -> "Tensor":
+        result = super().changed(operation, *args, **options)
+        result.made_from = self, methodcaller("changed", operation, *args, **options)
+        return result
+
     def sliced(self, coord: IntTuple) -> "Tensor":
         try:
             layout, offset = self.inner.slice_and_offset(coord)
@@ -82,7 +90,9 @@ class Tensor(Wrapper):
             with unchecked():
                 error.cute_result = self.sliced(coord)  # a tensor, with CuTe's pointer
             raise
-        return Tensor(self.pointer + offset, layout)
+        part = Tensor(self.pointer + offset, layout)
+        part.made_from = self, methodcaller("sliced", coord)
+        return part
 
     def at(self, coord: IntTuple) -> Any:
         place = self.pointer + self.inner.at(coord)

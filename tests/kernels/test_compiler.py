@@ -9,6 +9,7 @@ import cute_teach as cute
 from cute_teach.cuda import compiler
 from cute_teach.cuda.compiler_process import compiler_process, stop_compiler_process
 from cute_teach.cuda.diagnostics import CompileError
+from cute_teach.cuda.edited_source import clean_source
 from cute_teach.cuda.precompiled import Precompiled
 from cute_teach.cuda.toolchain import MissingToolError
 
@@ -42,6 +43,36 @@ def test_edited_source_compiles_as_pasted_and_errors_name_their_line():
     assert one_vector.compile(A, 1, source=pasted).instructions["ld.global", 128] == 1
     with pytest.raises(CompileError, match=r'"frist" is undefined\nAt: line \d+ of the C\+\+'):
         one_vector.compile(A, 1, source=source.replace(", first)", ", frist)"))
+
+
+def test_look_alike_signs_compile_as_the_plain_ones_and_strings_stay():
+    def with_line(line):
+        return one_vector.cpp(A, 1).replace("  auto first", f"{line}\n  auto first")
+
+    clean = with_line('printf("%d", 3 - 1); printf("\u2212");')
+    pasted = with_line('printf(\u201c%d\u201d,\u20033 \u2212 1); printf("\u2212");')
+    assert clean_source(pasted) == clean
+    assert "vprintf" in one_vector.compile(A, 1, source=pasted).ptx
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("using", "#include <stdio.h>\nusing", "line 2 of .*Delete that #include"),
+        ("_0{}));", "_0{}))", "line 9 of .*the statement before"),
+        ("_1{});\n}", "_1{});", r"line \d+ of .*never closed"),
+        ("  auto first", '  asm("movv;");\n  auto first', "your asm statements"),
+        ("  auto first", "  void helper(); helper();\n  auto first", "never defined"),
+        ("  auto first", "  // \f\u2028\n  oops;\n  auto first", r"line 9 of the C\+\+: oops;"),
+        ("  auto first", "  // \0\n  auto first", "Line 8 .* not text"),
+        ("  auto first", "  // \ud83d\n  auto first", "Line 8 .* not text"),
+    ],
+)
+def test_a_slip_in_edited_source_is_explained(old, new, words):
+    source = one_vector.cpp(A, 1)
+    assert old in source
+    with pytest.raises(cute.CuteError, match=f"(?s){words}"):
+        one_vector.compile(A, 1, source=source.replace(old, new))
 
 
 def test_a_new_comment_needs_no_compile(monkeypatch):

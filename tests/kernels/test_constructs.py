@@ -163,6 +163,42 @@ def test_pointers_layouts_and_types_as_arguments(go):
     assert not run.findings and same(b.ravel(order="F"), a[3:35].view(np.uint16))
 
 
+@pytest.mark.parametrize("padded", [True, False])
+def test_a_static_test_chooses_any_kind_of_value(go, padded):
+    wide, tight = cute.Layout((8, 8), (9, 1)), cute.Layout((8, 8), (8, 1))
+
+    @cute.kernel
+    def choose(A, B):
+        t = cute.threadIdx.x
+        shared = cute.shared_memory(cute.int32_t, 72 if padded else 64)
+        sA = cute.make_tensor(shared, wide if padded else tight)
+        cute.copy((A if padded else B)[t, None], sA[t, None])
+        cute.cp_async_wait(1 if padded else 0)
+        cute.syncthreads()
+        cute.copy(sA[None, t], B[2 * (t + 1 if padded else 7 - t) % 16 // 2, None])
+
+    A, B = (
+        tensor(cute.int32_t, cute.Layout((8, 8))),
+        tensor(cute.int32_t, cute.Layout((8, 8), (8, 1))),
+    )
+    a, b = np.asarray(A), np.asarray(B)
+    assert not go(choose, A, B, block=8).findings
+    assert same(B, np.roll(a.T, 1, axis=0) if padded else b.T[::-1])
+    source = choose.cpp(A, B)
+    assert f"cp_async_wait<{padded:d}>" in source and ("tight" in source) != padded
+
+
+def test_each_round_of_a_loop_may_have_a_layout_of_its_own(go):
+    @cute.kernel
+    def strides(A, B):
+        for step in range(1, 4):
+            cute.copy(cute.make_tensor(A.data(), 4, step), B[None, step - 1])
+
+    A, B = tensor(cute.int32_t, cute.Layout(16)), tensor(cute.int32_t, cute.Layout((4, 3)), 0)
+    assert not go(strides, A, B, block=1).findings
+    assert same(B, np.asarray(A)[np.outer(range(4), range(1, 4))])
+
+
 def test_a_broadcast_source(go):
     @cute.kernel
     def spread(A, B):

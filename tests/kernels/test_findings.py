@@ -1,7 +1,9 @@
 """Each kind of finding, and right kernels close to it that have none."""
 
 import itertools
+import pickle
 import random
+import re
 
 import numpy as np
 import pytest
@@ -40,6 +42,7 @@ DIRECT = "cute.copy(wide, w.partition_S(gA), w.partition_D(gB))"
 FENCE, WAIT, SYNC = "cute.cp_async_fence()", "cute.cp_async_wait(0)", "cute.syncthreads()"
 WAIT_1 = "cute.cp_async_wait(1)"
 LDMATRIX = "cute.copy(rows, cute.local_tile({}, (1, 4), (t % 8, 0))[0, None], r)"
+RESTORE = SYNC, "cute.copy(n.partition_S(sA), n.partition_D(gA))"
 REGISTER = "r = cute.make_tensor(T, (1,))"
 
 
@@ -60,6 +63,8 @@ def simulate(*lines, shape=(8, 16), pitch=16, grid=1, block=32):
         [FETCH, WAIT, "cute.copy(w.partition_S(sA), w.partition_D(gB))"],
         ["for k in range(3):", *(f"    {line}" for line in (LOAD, SYNC, STORE, SYNC))],
         ["if cute.blockIdx.x > 0:", "    return", LOAD, SYNC, STORE],
+        [FETCH, WAIT, "cute.clear(f.partition_S(gA))", SYNC, STORE, *RESTORE],
+        [FETCH, WAIT, SYNC, "cute.clear(n.partition_S(gA))", STORE, *RESTORE],
         ["for k in range(t, 128, 32):", "    x = gA[k]", "    gB[k] = x"],
     ],
 )
@@ -82,6 +87,9 @@ def test_right_kernels_have_no_findings(lines):
         ("unwaited-async", 4, [FETCH, FENCE, WAIT_1, SYNC, STORE], {}),
         ("unwaited-async", 3, [FETCH, WAIT_1, SYNC, STORE], {}),
         ("unwaited-async", 1, [FETCH, LOAD], {}),
+        ("unwaited-async", 1, [FETCH, "cute.clear(f.partition_S(gA))"], {}),
+        ("unwaited-async", 2, [FETCH, SYNC, "cute.clear(n.partition_S(gA))"], {}),
+        ("race", 3, [FETCH, SYNC, WAIT, "cute.clear(n.partition_S(gA))"], {}),
         ("uninitialized", 0, [STORE], {}),
         ("uninitialized", 1, [REGISTER, "gB[t] = r[0]"], {}),
         (
@@ -140,6 +148,79 @@ def test_the_right_number_of_threads_with_the_wrong_indices_is_told_to_renumber(
 def test_a_race_names_both_threads():
     (race,) = simulate(LOAD, STORE)[0].findings
     assert "Thread 0 reads sA[2, 0], which thread 8 writes at line 7" in race.message
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ([FETCH, SYNC, STORE], "line 7's cp.async to it.*has not waited since"),
+        ([FETCH, WAIT_1, SYNC, STORE], r"cp_async_wait\(1\) at line 8.*none had closed this one"),
+        ([FETCH, FENCE, WAIT_1, SYNC, STORE], "at line 9.*was the newest.*Wait with 0"),
+        ([FETCH, SYNC, WAIT, STORE], "no barrier follows that thread's wait at line 9"),
+        (["cute.clear(n.partition_D(sA))", FETCH], r"syncthreads\(\) between them\.$"),
+        (
+            ["for k in range(2):", f"    {LOAD}", f"    {SYNC}", f"    {STORE}"],
+            "at line 10 in an earlier round.*after line 10, before the loop comes round",
+        ),
+    ],
+)
+def test_the_cause_and_the_fix_are_those_of_this_kernel(lines, words):
+    (finding,) = simulate(*lines)[0].findings
+    assert re.search(words, finding.message, re.DOTALL)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_advised_count_is_the_largest_that_works(seed):
+    rng = random.Random(seed)
+    fences = rng.randint(1, 4)
+
+    def findings(count):
+        lines = FETCH, *[FENCE] * fences, f"cute.cp_async_wait({count})", SYNC, STORE
+        return simulate(*lines)[0].findings
+
+    (finding,) = findings(rng.randint(fences, 6))
+    advised = int(re.search(r"Wait with (\d)", finding.message)[1])
+    assert not findings(advised) and findings(advised + 1)
+
+
+def test_what_an_overwritten_source_gives_is_left_open():
+    run, _, _ = simulate(FETCH, "if t == 0:", "    gA[0, 0] = 0", WAIT, SYNC, STORE)
+    assert [np.flatnonzero(x).tolist() for x in run.open_bytes().values()] == [[0, 1, 2, 3]] * 2
+
+
+def test_a_block_too_small_for_its_tiled_copy_is_named():
+    (finding,) = simulate(LOAD, SYNC, STORE, block=16)[0].findings
+    assert "Line 7 deals its tile out to 32 threads, and the block has only 16" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("element", "words"),
+    [("gA[8, 0]", "gA[8, 0] at"), ("A[None, None][8, 0]", "element (8, 0) of a tile of A at")],
+)
+def test_an_element_past_a_tile_is_not_taken_for_another(element, words):
+    outside_tensor, outside_allocation = simulate(f"x = {element}")[0].findings
+    assert outside_tensor.coordinate == outside_allocation.coordinate == (8, 0)
+    assert words in outside_allocation.message
+
+
+@pytest.mark.parametrize("divide", [cute.tiled_divide, cute.zipped_divide, cute.flat_divide])
+@pytest.mark.parametrize("columns", [24, 32])
+def test_a_tensor_that_was_tiled_before_the_call_keeps_its_bounds(divide, columns):
+    @cute.kernel
+    def wipe(B):
+        for k in range(cute.threadIdx.x, cute.size(B), 32):
+            B[k] = 0
+
+    batch = cute.from_numpy(np.ones((2, 8, 32), np.int32)[..., :columns])
+    tiles = pickle.loads(pickle.dumps(divide(batch[1, None, None], (8, 16))))
+    found = [(f.kind, f.coordinate, f.count) for f in wipe.simulate(tiles, block=32).findings]
+    assert found == [("outside-tensor", (0, 24), 64)] * (columns == 24)
+
+
+def test_a_run_prints_only_its_first_findings():
+    run, _, _ = simulate(*(f"x{k} = sA[t]" for k in range(13)))
+    assert len(run.findings) == 13 and str(run).count("uninitialized at") == 10
+    assert ".findings has 3 more" in str(run)
 
 
 def test_a_vector_that_crosses_the_edge_is_told_from_a_missing_bound():

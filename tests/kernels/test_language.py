@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections import namedtuple
+from contextlib import nullcontext
 from enum import IntEnum
 
 import numpy as np
@@ -47,6 +48,9 @@ def tensor(count=32, dtype=np.int32):
         (["cute.syncthreads"], "isn't called"),
         (["x = cute.threadIdx"], "Write cute.threadIdx.x"),
         (["x = cute.thread0"], "Call it"),
+        (["q, r = divmod(cute.threadIdx.x, 4)"], "a // b and a % b"),
+        (["p = cute.make_gmem_ptr(A)"], "A.data()"),
+        (["T = A.dtype"], "pass it as an argument"),
         (["x = cute.shared_memory(np.float32, 4)"], "cute.float32_t"),
     ],
 )
@@ -62,6 +66,13 @@ def test_refused_when_defined(lines, says):
     [
         (["A[0] = missing"], "missing is not defined"),
         (["x = ..."], "isn't finished"),
+        (["x = A[..., 0]"], "write None for it"),
+        (["x = A if cute.thread0() else A"], "chooses only between integers"),
+        (["r = cute.make_tensor(cute.int32_t, 4)", "s = r if 1 else A"], "second name"),
+        (["for i in range(2):", "    cute.cp_async_wait(1 - i)"], "1 - i is a run-time integer"),
+        (["p = cute.make_tensor(cute.bool_t, 32)", "cute.copy_if(p, A, A)"], "bools is data"),
+        (["p = cute.in_bounds(cute.make_identity_tensor((4, 4, 2)), (4, 4))"], "too few modes"),
+        (["p = cute.in_bounds(cute.make_identity_tensor(((2, 2), 4)), ((2,), 4))"], "too few"),
         (["x = (cute.threadIdx.x - 1) // 2"], "negative value -1"),
         (["x = 5 % cute.threadIdx.x"], "divides by 0"),
         (["x = cute.threadIdx.x * 2147483647"], "overflows"),
@@ -108,6 +119,7 @@ def test_refused_when_called_and_nothing_is_written(lines, says):
     [
         ((), {}, "takes 1 arguments"),
         ((np.zeros(3),), {}, "from_numpy"),
+        ((cute.make_identity_tensor(4),), {}, "Pass its shape"),
         ((tensor()[1],), {"block": 2048}, "No GPU can launch"),
         ((tensor()[1],), {"block": (64, 32)}, "2048 threads"),
         ((tensor()[1],), {"grid": 0}, "No GPU can launch"),
@@ -254,6 +266,40 @@ def test_copies_work_outside_a_kernel():
     assert b.tolist() == [[9, 3], [9, 4], [9, 5]]
     with pytest.raises(cute.CuteError, match="only in the body of a kernel"):
         cute.syncthreads()
+
+
+@pytest.mark.parametrize(
+    ("array", "says"),
+    [
+        (np.zeros(4, np.float64), "atom counts in float32_t, and the tensor holds float64_t"),
+        (np.zeros(4, np.float32)[::-1], "run backwards: 0, -1, -2, -3"),
+    ],
+)
+def test_a_refused_vector_is_told_its_real_cause(array, says):
+    atom = cute.Copy_Atom(cute.UniversalCopy(cute.uint128_t), cute.float32_t)
+    vector = cute.local_tile(cute.from_numpy(array), (4,), (0,))
+    with pytest.raises(cute.CuteError, match=says):
+        cute.copy(atom, vector, vector)
+
+
+@pytest.mark.parametrize(
+    ("lines", "grid", "says"),
+    [
+        (["for i in range(2000):", "  for j in range(2000):", "    A[0] = j"], 1, "0,000 steps"),
+        (["s = cute.shared_memory(cute.int32_t, 12288)", "A[0] = 1"], 1 << 24, "shared"),
+    ],
+)
+def test_a_run_of_many_minutes_is_refused(lines, grid, says):
+    with pytest.raises(cute.CuteError, match=f"too large to simulate.*{says}"):
+        kernel_of(*lines).simulate(tensor()[1], grid=grid, block=1)
+
+
+def test_progress_moves_within_one_long_loop(monkeypatch):
+    shown = []
+    monkeypatch.setattr("cute_teach.simulator.survey.progress", lambda _: nullcontext(shown.append))
+    kernel = kernel_of("for i in range(100):", "    A[cute.threadIdx.x] = i")
+    assert kernel.simulate(tensor()[1], block=32).costs.sectors == 400
+    assert shown == [i / 100 for i in range(100)] * 2
 
 
 def test_copy_if_with_an_auto_vectorising_atom_is_unsound():

@@ -1,0 +1,27 @@
+"""C++ that a learner edited, without what a browser or a forum added. Lines keep their numbers."""
+
+import re
+from typing import Any
+
+from ..algebra.errors import CuteError
+from ..parsing.pasted import LOOKALIKES
+
+_NOISE = re.compile(r"(?m)^[\ufeff ]*```.*|[\ufeff\u200b\r]")
+# Comments and strings are the learner's own words, and stay as they are.
+_WORDS_OR_ODD = re.compile(r'(//.*|/\*[\s\S]*?\*/|"(?:[^"\\\n]|\\.)*")|[^\x00-\x7f]')
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def clean_source(source: Any) -> str | None:
+    if source is None:
+        return None
+    if not (isinstance(source, str) and source.strip()):
+        raise CuteError(f"source is the text of a C++ file, not {source!r:.60}.")
+    if found := _NO_TEXT.search(source):
+        line = source.count("\n", 0, found.start()) + 1
+        raise CuteError(f"Line {line} of the source holds {found[0]!r}, which is not text.")
+
+    def plain(found: re.Match[str]) -> str:
+        return found[1] or (" " if found[0].isspace() else found[0].translate(LOOKALIKES))
+
+    return _WORDS_OR_ODD.sub(plain, _NOISE.sub("", source))
