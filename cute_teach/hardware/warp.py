@@ -39,7 +39,7 @@ def wavefronts(op: str, addresses: Addresses) -> int:
     return int(count_wavefronts(op, *_lanes(find_instruction(op, "shared"), addresses)))
 
 
-def sectors(op: str, addresses: Addresses, *, into: Addresses | None = None) -> int:
+def sectors(op: str, addresses: Addresses, into: Addresses | None = None) -> int:
     """The 32-byte sectors of global memory that one warp-wide instruction touches.
 
     >>> from cute_teach import sectors

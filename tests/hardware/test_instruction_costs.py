@@ -49,7 +49,7 @@ def test_array_forms_ignore_what_idle_lanes_hold(op):
 
 def test_sectors_of_cp_async_equal_the_h100s_counter():
     for case in recorded("cp_async"):
-        assert sectors(case["op"], case["addresses"], into=case["into"]) == case["sectors"], case
+        assert sectors(case["op"], case["addresses"], case["into"]) == case["sectors"], case
         if ".ca." in case["op"]:
             assert sectors(case["op"], case["addresses"]) == case["sectors"], case
 
