@@ -7,10 +7,12 @@ from ..algebra.inverse import right_inverse
 from ..algebra.layout import Layout
 from ..algebra.modes import is_static, size
 from ..algebra.operation import require_layout
+from ..algebra.steps import brief
 from ..algebra.strides import LayoutRight
 from ..algebra.swizzled_layout import ComposedLayout
 from ..algebra.text import to_text
 from ..algebra.tuples import product_each, wrap
+from ..tensors.atom import Copy_Atom
 from ..tensors.element_types import ElementType
 from ..tensors.tiled_copy import TiledCopy
 from .traffic import Access
@@ -64,11 +66,17 @@ def checked_accesses(tile: Layout, dtype: ElementType, write: Any, read: Any) ->
 
 def _check_copy(access: Access) -> None:
     copy, role = access.copy, "write" if access.writes else "read"
+    if isinstance(copy, Copy_Atom):
+        raise CuteError(
+            f"`{role}` takes a TiledCopy, and {copy.brief} is only an atom.",
+            why="Bank conflicts depend on which thread has which element, and an atom doesn't say.",
+            fix="make_tiled_copy(atom, thread_layout, value_layout).",
+        )
     if not isinstance(copy, TiledCopy):
         raise CuteError(
             f"`{role}` takes a TiledCopy or a list of them, not the {type(copy).__name__} "
-            f"{copy!r:.60}.",
-            fix="Make one with make_tiled_copy. The number of stages goes by name: stages=3.",
+            f"{brief(copy):.60}.",
+            fix="Make one with make_tiled_copy. For a number of stages, write stages=3.",
         )
     if copy.atom.op.kind in (("ldmatrix",) if access.writes else ("cp.async", "stmatrix")):
         raise CuteError(
