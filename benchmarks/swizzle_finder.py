@@ -11,7 +11,7 @@ from pathlib import Path
 import cute_teach as cute
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "hardware"))
-from swizzle_problems import by_rows, cp_async, gemm_tile, ldmatrix, plain, thread_1876
+from swizzle_problems import LARGE, by_rows, cp_async, gemm_tile, ldmatrix, plain, thread_1876
 
 BIT, BYTE, HALF, FLOAT = cute.uint1_t, cute.uint8_t, cute.half_t, cute.float32_t
 
@@ -36,6 +36,7 @@ PROBLEMS = {
     "512x448 bytes, transposed": transpose(BYTE, (512, 448)),
     "512x512 bytes, three copies": with_no_perfect_answer(512, 32),
     "480x480 bytes, three copies": with_no_perfect_answer(480, 30),
+    **LARGE,
 }
 
 if __name__ == "__main__":

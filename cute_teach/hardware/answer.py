@@ -6,12 +6,14 @@ from textwrap import fill, indent
 from typing import Any
 
 from ..algebra.layout import Layout
-from ..algebra.modes import plain_layout, size
+from ..algebra.modes import size
 from ..algebra.product import tile_to_shape
 from ..algebra.swizzle import Swizzle
+from ..algebra.tuples import product_each
 from ..tensors.element_types import ElementType
 from ..tensors.source import to_cpp, to_python
 from ..tensors.tiled_copy import TiledCopy
+from .instructions import INSTRUCTIONS
 
 _COLUMNS = {"plain": "unswizzled", "found": "wavefronts", "padded": "padded", "ideal": "ideal"}
 
@@ -49,6 +51,7 @@ class SwizzleAnswer:
     copies: tuple[CopyCost, ...]
     padding: Padding | None  # None if no padding helps
     reason: str  # why the answer is no better than it is
+    tried_padding: bool = True
 
     @property
     def swizzle(self) -> Swizzle | None:
@@ -85,6 +88,7 @@ class SwizzleAnswer:
         prose = [f"{self._verdict()} {self.reason}", self._meaning(), self._comparison()]
         if any(cost.copy.atom.op.kind == "cp.async" for cost in self.copies):
             prose.append("cp.async is judged as a store of the same width.")
+        prose += dict.fromkeys(map(self._assumption, self.copies))
         verdict, *notes = (fill(text, 92) for text in prose if text)
         sources = "Python:\n" + indent(self.python, "  "), "C++:\n" + indent(self.cpp, "  ")
         return "\n\n".join(filter(None, [verdict, self._table(), "\n".join(notes), *sources]))
@@ -92,7 +96,9 @@ class SwizzleAnswer:
     def _verdict(self) -> str:
         if self.wavefronts < self.unswizzled:
             return f"Use {spelled(self.atom)}."
-        return "No swizzle is needed." if self.wavefronts == self.ideal else "No swizzle helps."
+        if self.wavefronts == self.ideal:
+            return "No swizzle is needed."
+        return "No swizzle that was tried helps."
 
     def _table(self) -> str:
         columns = _COLUMNS.copy()
@@ -123,7 +129,13 @@ class SwizzleAnswer:
 
     def _comparison(self) -> str:
         if self.padding is None:
-            return "" if self.unswizzled == self.ideal else "No padding of rows helps."
+            if self.unswizzled == self.ideal:
+                return ""
+            if self.tried_padding:
+                return "No padding by whole vectors helps."
+            return (
+                "Padding wasn't tried: it needs a matrix whose rows or columns are whole vectors."
+            )
         extra, nbytes = self.padding.extra_bytes, size(self.layout) * self.dtype.storage_bits // 8
         better = ", and fewer wavefronts" * (self.padding.wavefronts < self.wavefronts)
         return (
@@ -131,11 +143,23 @@ class SwizzleAnswer:
             f"{extra:,} more bytes ({extra / nbytes:.1%}){better}."
         )
 
+    def _assumption(self, cost: CopyCost) -> str:
+        """A copy that chooses its own vectors needs them on its other side too."""
+        is_vector = 8 * INSTRUCTIONS[cost.op].width > self.dtype.storage_bits
+        if cost.copy.atom.op.kind != "auto" or not is_vector:
+            return ""
+        side = "source" if cost.writes else "destination"
+        return (
+            f"CuTe chooses {cost.op} itself, assuming that the {side} is laid out as "
+            "make_fragment_like of the shared partition. Another layout there can give narrower "
+            "accesses, with other conflicts."
+        )
+
 
 def spelled(atom: Any) -> str:
     """An atom in words, such as "Swizzle(3, 3, 3) on an atom of 8x64"."""
     swizzle = getattr(atom, "swizzle", None)
-    extents = "x".join(str(extent) for extent, _ in plain_layout(atom).modes)
+    extents = "x".join(map(str, product_each(atom.shape)))
     if swizzle is None:
         return f"an unswizzled atom of {extents}"
     return f"Swizzle({swizzle.bits}, {swizzle.base}, {swizzle.shift}) on an atom of {extents}"

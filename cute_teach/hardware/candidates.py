@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import gcd
 from typing import Any
 
+import numpy as np
+
+from ..algebra.coalesce import coalesce
+from ..algebra.integers import is_power_of_two
 from ..algebra.layout import Layout
 from ..algebra.modes import size
 from ..algebra.product import tile_to_shape
 from ..algebra.swizzle import Swizzle
 from ..algebra.swizzled_layout import composition
 from ..algebra.tuples import product_each, wrap
+from .costs import Integers
 from .instructions import BANKS, WORD
 
-NARROWEST_PANEL_BITS = 128  # to go on narrowing would only transpose the tile
+_NO_SWIZZLE = Swizzle(0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -23,12 +29,17 @@ class Matrix:
     length: int
     row_major: bool
 
-    def pair(self, across: int, along: int) -> tuple[int, int]:
+    def pair(self, across: Any, along: Any) -> tuple[Any, Any]:
         """Two values in the order of the tile's modes."""
         return (across, along) if self.row_major else (along, across)
 
-    def block(self, lines: int, length: int) -> Layout:
-        return Layout(self.pair(lines, length), self.pair(length, 1))
+    def block(self, width: int, period: int) -> Layout:
+        """The fewest lines of a panel that hold whole periods, or else the fewest whole panels."""
+        count = period // gcd(period, self.lines * width)
+        if count == 1:
+            return Layout(self.pair(period // gcd(period, width), width), self.pair(width, 1))
+        shape = self.pair(self.lines, (width, count))
+        return coalesce(Layout(shape, self.pair(width, (1, self.lines * width))), (1, 1))  # type: ignore[no-any-return]
 
     def padded(self, padding: int, stages: int) -> Layout:
         pitch = self.length + padding
@@ -51,51 +62,52 @@ class Candidate:
 
     tile: Layout
     width: int | None = None  # None leaves the tile as it is
-    swizzle: Swizzle | None = None
+    swizzle: Swizzle = _NO_SWIZZLE
 
     @property
     def atom(self) -> Any:
-        """The block that is repeated: the fewest lines that hold the swizzle's period."""
-        block, matrix = self.tile, as_matrix(self.tile)
-        if matrix and self.width:
-            period = self.swizzle.period if self.swizzle else 1
-            block = matrix.block(max(period // self.width, 1), self.width)
-        return composition(self.swizzle, block) if self.swizzle else block
+        """The block that is repeated: one that holds the swizzle's period, or else a panel."""
+        block = self.tile
+        if matrix := as_matrix(self.tile):
+            width = self.width or matrix.length
+            period = self.swizzle.period if self.swizzle.bits else matrix.lines * width
+            block = matrix.block(width, period)
+        return composition(self.swizzle, block)
 
     @property
-    def room(self) -> int:
-        """The longest period that fills a panel exactly, so that any number of stages will do."""
-        matrix = as_matrix(self.tile)
-        if matrix is None:
-            return power_of_two_in(size(self.tile))
-        return self.width * power_of_two_in(matrix.lines) if self.width else 1
+    def longest_period(self) -> int:
+        """A period divides a stage, so that any number of stages will do."""
+        if self.width and not is_power_of_two(self.width):
+            return _power_of_two_in(self.width)  # CuTe cuts a period into whole bits, not thirds
+        return _power_of_two_in(size(self.tile))
 
     def tiling(self, stages: int) -> tuple[Any, ...]:
         """What tile_to_shape takes after the atom: the shape, and if need be the order."""
         shape = (*product_each(self.tile.shape), *(stages,) * (stages > 1))
         matrix = as_matrix(self.tile)
-        if matrix and not matrix.row_major and self.width not in (None, matrix.length):
+        if matrix and not matrix.row_major and self.width and self.swizzle.bits:
             return shape, (1, 0, 2)[: len(shape)]
         return (shape,)
 
     def layout(self, stages: int = 1) -> Any:
         return tile_to_shape(self.atom, *self.tiling(stages))
 
+    def moved(self, addresses: Integers, element_bits: int) -> Integers:
+        """Where bytes of the tile lie once it is cut into panels, before the swizzle."""
+        matrix = as_matrix(self.tile)
+        if not (matrix and self.width):
+            return addresses
+        places = np.arange(size(self.tile) * element_bits // 8)
+        by_panel = places.reshape(matrix.length // self.width, matrix.lines, -1)
+        return by_panel.swapaxes(0, 1).ravel()[addresses]
 
-def power_of_two_in(extent: int) -> int:
-    return extent & -extent
 
-
-def panels(tile: Layout, vector: int, element_bits: int) -> Iterator[Candidate]:
-    """The tile as it is, then in ever narrower panels, each a power of two and a vector or more."""
-    matrix = as_matrix(tile)
-    if matrix is None or power_of_two_in(matrix.length) != matrix.length:
-        yield Candidate(tile)
-    width = power_of_two_in(matrix.length) if matrix else 0
-    narrowest = max(vector, 2, min(width, NARROWEST_PANEL_BITS // element_bits))
-    while width >= narrowest:
-        yield Candidate(tile, width)
-        width //= 2
+def panels(tile: Layout, vector: int) -> list[Candidate]:
+    """The tile as it is, then in panels of whole vectors: powers of two first, and widest first."""
+    length = matrix.length if (matrix := as_matrix(tile)) else 0
+    widths = [width for width in range(vector, length // 2 + 1, vector) if length % width == 0]
+    widths.sort(key=lambda width: (not is_power_of_two(width), -width))
+    return [Candidate(tile), *(Candidate(tile, width) for width in widths)]
 
 
 def swizzles(panel: Candidate, vector: int, element_bits: int) -> Iterator[Candidate]:
@@ -108,9 +120,13 @@ def swizzles(panel: Candidate, vector: int, element_bits: int) -> Iterator[Candi
     low = _log2(max(vector, 8 * WORD // element_bits))
     high = _log2(8 * WORD * BANKS // element_bits)
     for bits in range(1, high - low + 1):
-        for reach in range(high + 1, _log2(panel.room) + 1):
+        for reach in range(high + 1, _log2(panel.longest_period) + 1):
             for base in range(min(high - bits, reach - 2 * bits), low - 1, -1):
                 yield replace(panel, swizzle=Swizzle(bits, base, reach - bits - base))
+
+
+def _power_of_two_in(extent: int) -> int:
+    return extent & -extent
 
 
 def _log2(power: int) -> int:

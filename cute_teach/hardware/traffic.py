@@ -18,41 +18,50 @@ from ..tensors.tiled_copy import TiledCopy
 from .costs import Integers, Mask, count_wavefronts, ideal_wavefronts
 from .instructions import INSTRUCTIONS
 
+_HASH_WEIGHTS = np.random.default_rng(0).integers(1 << 63, size=2 * WARP + 1)
+
 
 @dataclass(frozen=True)
 class Traffic:
-    """`addresses[instruction, lane]` counts bytes. An idle lane repeats an active lane's."""
+    """`starts[instruction, lane]` counts bytes, and has no more lanes than the copy has threads."""
 
     op: str
-    addresses: Integers
-    active: Mask
+    starts: Integers
+    active_lanes: Integers  # how many lanes take part in each instruction
 
     @property
     def width(self) -> int:
         return INSTRUCTIONS[self.op].width
 
     @property
-    def wavefronts(self) -> int:
-        return int(count_wavefronts(self.op, self.addresses, self.active).sum())
+    def addresses(self) -> Integers:
+        """`starts` for all 32 lanes. An idle lane repeats an active lane's."""
+        return _extended(self.starts, WARP)
 
     @property
-    def ideal(self) -> int:
-        return int(ideal_wavefronts(self.op, self.addresses, self.active).sum())
+    def active(self) -> Mask:
+        return np.arange(WARP) < self.active_lanes[:, None]
 
 
 class Patterns:
-    """Arrays by (instruction, lane), with instructions that are alike in all of them kept once."""
+    """One or two arrays by (instruction, lane), with instructions that are alike kept once."""
 
     def __init__(self, traffic: Traffic, *arrays: Integers) -> None:
-        table = np.ascontiguousarray(np.hstack([traffic.active, *arrays]), np.int32)
-        rows = table.view(f"V{table.itemsize * table.shape[1]}").ravel()
-        _, kept, self.repeats = np.unique(rows, return_index=True, return_counts=True)
-        self.op, self.active = traffic.op, traffic.active[kept]
-        self.arrays = [array[kept] for array in arrays]
+        table = np.column_stack([traffic.active_lanes, *arrays])
+        hashes = table @ _HASH_WEIGHTS[: table.shape[1]]  # far quicker to sort than whole rows
+        _, kept, self.repeats = np.unique(hashes, return_index=True, return_counts=True)
+        self.op = traffic.op
+        self.active = Traffic(self.op, traffic.starts[kept], traffic.active_lanes[kept]).active
+        self.arrays = [_extended(array[kept], WARP) for array in arrays]
 
-    def wavefronts(self, addresses: Integers) -> int:
-        """The cost of all the instructions, if those that were kept have these addresses."""
-        return int(count_wavefronts(self.op, addresses, self.active) @ self.repeats)
+    def wavefronts(self, versions: list[Integers]) -> list[int]:
+        """The cost of all the instructions, for each version of the kept ones' addresses."""
+        costs = count_wavefronts(self.op, np.array(versions), self.active) @ self.repeats
+        return [int(cost) for cost in costs]
+
+    @property
+    def ideal(self) -> int:
+        return int(ideal_wavefronts(self.op, self.arrays[0], self.active) @ self.repeats)
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,19 @@ class Access:
     tile: Any
     dtype: ElementType
 
+    @property
+    def chooses_width(self) -> bool:
+        """Whether the layouts decide the instruction, as with AutoVectorizingCopy."""
+        return self.copy.atom.op.kind == "auto"
+
+    def can_partition(self, layout: Any) -> bool:
+        """The first step of `trace`, which is far quicker and makes most of its refusals."""
+        try:
+            self._share(make_tensor(make_smem_ptr(self.dtype), layout), self.writes)
+        except CuteError:
+            return False
+        return True
+
     def trace(self, layout: Any) -> Traffic:
         """What CuTe does in one stage of `layout`. Where CuTe would refuse, this raises."""
         return self.trace_tensor(make_tensor(make_smem_ptr(self.dtype), layout))
@@ -71,22 +93,25 @@ class Access:
     def trace_tensor(self, tensor: Tensor) -> Traffic:
         """The same for a tensor in shared or global memory, with the warps of each call in turn."""
         layout, shared = tensor.layout, tensor.pointer.space == "smem"
-        threads = self.copy.get_slice(dyn(np.arange(self.copy.threads)[None]))
-        partitions = [threads.partition_S, threads.partition_D]
-        far, near = partitions if self.writes else reversed(partitions)
-        mine = near(tensor)
+        mine = self._share(tensor, self.writes)
         if rank(layout) > rank(self.tile):
             mine = mine(*blanks(rank(mine) - 1), dyn(size(layout, rank(self.tile)) - 1))
         # The other side is contiguous, so only the tile limits the width of a vector.
         pointer = (make_gmem_ptr if shared else make_smem_ptr)(self.dtype)
-        other = make_tensor(
-            pointer, make_fragment_like(far(make_tensor(pointer, self.tile)).layout)
-        )
+        model = mine
+        if not self.chooses_width:
+            model = self._share(make_tensor(pointer, self.tile), not self.writes)
+        other = make_tensor(pointer, make_fragment_like(model.layout))
         plan = plan_copy(self.copy, *((other, mine) if self.writes else (mine, other)))
         operand = plan.dst if self.writes else plan.src
         bits = operand.offsets[:, 0, 0] + np.ravel(mine.pointer.address)
         self._check_aligned(tensor, bits, operand.bits)
         return _by_warp(self._op(operand.bits, shared), bits // 8, self.copy.threads)
+
+    def _share(self, tensor: Tensor, destination: bool) -> Any:
+        """The partitions of all the threads at once."""
+        threads = self.copy.get_slice(dyn(np.arange(self.copy.threads)[None]))
+        return threads.partition_D(tensor) if destination else threads.partition_S(tensor)
 
     def _check_aligned(self, tensor: Tensor, bits: Integers, width: int) -> None:
         if width < 8:
@@ -119,8 +144,12 @@ class Access:
 
 def _by_warp(op: str, addresses: Integers, threads: int) -> Traffic:
     """From (call, thread) to (instruction, lane)."""
-    lanes = np.arange(-(-threads // WARP) * WARP)
-    addresses = np.broadcast_to(addresses, (len(addresses), threads))
-    addresses = addresses[:, np.minimum(lanes, threads - 1)]
-    active = np.broadcast_to(lanes < threads, addresses.shape)
-    return Traffic(op, addresses.reshape(-1, WARP), active.reshape(-1, WARP))
+    firsts, lanes = np.arange(0, threads, WARP), min(threads, WARP)
+    starts = _extended(np.broadcast_to(addresses, (len(addresses), threads)), len(firsts) * lanes)
+    active_lanes = np.tile(np.minimum(threads - firsts, WARP), len(addresses))
+    return Traffic(op, starts.reshape(-1, lanes), active_lanes)
+
+
+def _extended(rows: Integers, length: int) -> Integers:
+    """Each row, with its last entry repeated up to `length`."""
+    return rows.take(np.arange(length), axis=1, mode="clip")

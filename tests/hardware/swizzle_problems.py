@@ -3,10 +3,13 @@
 import cute_teach as cute
 from cute_teach.tensors.element_types import unsigned
 
+BYTE, HALF, FLOAT = cute.uint8_t, cute.half_t, cute.float32_t
+
 
 def plain(dtype, threads, values=(1, 1), bits=None):
     op = cute.UniversalCopy(unsigned(bits or dtype.bits))
-    return cute.make_tiled_copy(cute.Copy_Atom(op, dtype), threads, cute.Layout(values))
+    values = values if isinstance(values, cute.Layout) else cute.Layout(values)
+    return cute.make_tiled_copy(cute.Copy_Atom(op, dtype), threads, values)
 
 
 def by_rows(rows, columns):
@@ -55,3 +58,66 @@ def random_problem(rng):
         return plain(dtype, cute.Layout(threads, order), (1, values), bits)
 
     return (rows, columns), dtype, copy(False), copy(True)
+
+
+def _stmatrix():
+    """One warp writes four matrices of floats that lie one below the other."""
+    layout_tv = cute.Layout(((4, 8), 4), ((32, 1), 8))
+    return cute.make_tiled_copy_impl(
+        cute.Copy_Atom(cute.SM90_U32x4_STSM_N, FLOAT), layout_tv, (32, 4)
+    )
+
+
+def _ldmatrix_side_by_side():
+    layout_tv = cute.Layout(((4, 8), 2), ((8, 1), 32))
+    return cute.make_tiled_copy_impl(
+        cute.Copy_Atom(cute.SM75_U32x2_LDSM_N, FLOAT), layout_tv, (8, 8)
+    )
+
+
+def _down(dtype, *threads, values=(1, 1), bits=None):
+    return plain(dtype, cute.Layout(threads), values, bits)
+
+
+NEED_PANELS = {
+    "a swizzle across four panels": (
+        (128, 16),
+        FLOAT,
+        _stmatrix(),
+        plain(FLOAT, by_rows(8, 8), by_rows(4, 2), 64),
+    ),
+    "a swizzle across two panels": (
+        (8, 8),
+        FLOAT,
+        plain(FLOAT, by_rows(4, 2), by_rows(2, 4), 128),
+        _ldmatrix_side_by_side(),
+    ),
+    "panels of four bytes": (
+        (64, 48),
+        BYTE,
+        _down(BYTE, 32, 6, values=(1, 4), bits=16),
+        _down(BYTE, 32, 4, values=(1, 2), bits=16),
+    ),
+    "panels of one column": (
+        (32, 96),
+        HALF,
+        _down(HALF, 32, 4),
+        plain(HALF, by_rows(32, 2), (1, 3)),
+    ),
+    "panels of 24 columns": (
+        (96, 192),
+        HALF,
+        _down(HALF, 32, 4, values=(1, 2), bits=32),
+        plain(HALF, by_rows(2, 16), (1, 6), 32),
+    ),
+}
+
+LARGE = {
+    "576x384 bytes, four copies": (
+        (576, 384),
+        BYTE,
+        plain(BYTE, by_rows(4, 32)),
+        [_down(BYTE, 32, 4), _down(BYTE, 12, 8), _down(BYTE, 8, 12)],
+    ),
+    "512x512 bytes, one writer": ((512, 512), BYTE, _down(BYTE, 1, 1), _down(BYTE, 32, 4)),
+}

@@ -1,9 +1,14 @@
+import functools
 import itertools
 import random
+import time
+import timeit
 
 import numpy as np
 import pytest
 from swizzle_problems import (
+    LARGE,
+    NEED_PANELS,
     by_rows,
     cp_async,
     gemm_tile,
@@ -60,27 +65,75 @@ def partitions(layout, dtype, write, read):
     return True
 
 
+def every_layout(rows, columns):
+    """Panels of each width under each swizzle whose period divides the tile, with no shortcuts."""
+    fields = itertools.product(range(1, 6), range(8), range(1, 12))
+    swizzles = [cute.Swizzle(0, 0, 0)] + [cute.Swizzle(b, m, s) for b, m, s in fields if s >= b]
+    for width in (n for n in range(1, columns + 1) if columns % n == 0):
+        panels = cute.Layout((rows, (width, columns // width)), (width, (1, rows * width)))
+        table = cute.offsets(panels)
+        for swizzle in (each for each in swizzles if table.size % each.period == 0):
+            yield swizzle, panels, table
+
+
 @pytest.mark.parametrize("seed", range(40))
-def test_no_swizzle_beats_the_answer_and_none_as_good_is_simpler(seed):
+def test_no_layout_beats_the_answer_and_none_as_good_is_simpler(seed):
     shape, dtype, write, read = problem = random_problem(random.Random(seed))
-    found, count, tile = cute.find_swizzle(*problem), Counter(*problem), by_rows(*shape)
-    table = cute.offsets(tile)
-    assert sorted(cute.offsets(found.layout)) == sorted(table)
+    found, count = cute.find_swizzle(*problem), Counter(*problem)
+    own = cute.offsets(by_rows(*shape))
+    assert sorted(cute.offsets(found.layout)) == sorted(own)
     assert count(cute.offsets(found.layout)) == found.wavefronts >= found.ideal
-    assert count(table) == found.unswizzled
+    assert count(own) == found.unswizzled
     assert partitions(found.layout, dtype, write, read)
 
-    kept = np.array_equal(cute.offsets(getattr(found.layout, "inner", found.layout)), table)
-    for bits, base, shift in itertools.product(range(1, 6), range(8), range(1, 10)):
-        if shift < bits or table.size % (1 << bits + base + shift):
+    def merit(cost, table, swizzle):
+        in_panels = not np.array_equal(table, own)
+        return cost, in_panels, swizzle.bits, 0 if in_panels else swizzle.period
+
+    unswizzled = cute.offsets(getattr(found.layout, "inner", found.layout))
+    to_beat = merit(found.wavefronts, unswizzled, found.swizzle or cute.Swizzle(0, 0, 0))
+    for swizzle, panels, table in every_layout(*shape):
+        if merit(found.ideal, table, swizzle) >= to_beat:
             continue
-        swizzle = cute.Swizzle(bits, base, shift)
         cost = count(swizzle(table))
-        simpler = found.swizzle and (
-            not kept or (bits, swizzle.period) < (found.swizzle.bits, found.swizzle.period)
-        )
-        if cost is not None and cost < found.wavefronts + bool(simpler):
-            assert not partitions(cute.composition(swizzle, tile), dtype, write, read), swizzle
+        if cost is not None and merit(cost, table, swizzle) < to_beat:
+            layout = cute.composition(swizzle, panels)
+            assert not partitions(layout, dtype, write, read), layout
+
+
+@pytest.mark.parametrize("stages", [1, 3])
+@pytest.mark.parametrize(
+    ("name", "atom", "wavefronts"),
+    [
+        ("a swizzle across four panels", "Sw<2,2,7> o _0 o (_128,(_4,_4)):(_4,(_1,_512))", 128),
+        ("a swizzle across two panels", "Sw<1,2,3> o _0 o (_8,(_4,_2)):(_4,(_1,_32))", 4),
+        ("panels of four bytes", "(_64,_4):(_4,_1)", 96),
+        ("panels of one column", "(_32,_1):(_1,_1)", 192),
+        ("panels of 24 columns", "(_96,_24):(_24,_1)", 2304),
+    ],
+)
+def test_answers_that_need_panels(name, atom, wavefronts, stages):
+    found = cute.find_swizzle(*NEED_PANELS[name], stages)
+    assert (str(found.atom), found.wavefronts) == (atom, wavefronts)
+    for table in cute.offsets(found.layout).reshape(stages, -1):
+        assert Counter(*NEED_PANELS[name])(table) == wavefronts
+
+
+def test_a_column_major_tile_gets_the_transposed_answer():
+    write = plain(FLOAT, cute.Layout((2, 4)), (4, 2), 128)
+    read = plain(FLOAT, by_rows(4, 4), (2, 1), 64)
+    found = cute.find_swizzle(cute.Layout((24, 16)), FLOAT, write, read)
+    write = plain(FLOAT, by_rows(4, 2), by_rows(2, 4), 128)
+    read = plain(FLOAT, cute.Layout((4, 4)), (1, 2), 64)
+    mirror = cute.find_swizzle((16, 24), FLOAT, write, read)
+    assert found.wavefronts == mirror.wavefronts < found.unswizzled
+    assert all(found.layout(i, j) == mirror.layout(j, i) for i in range(24) for j in range(16))
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_a_large_tile_takes_under_a_second(name):
+    search = functools.partial(cute.find_swizzle, *LARGE[name])
+    assert min(timeit.repeat(search, timer=time.process_time, repeat=2, number=1)) < 1
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -146,6 +199,31 @@ def test_an_auto_vectorising_copy_keeps_its_width():
     assert (found.swizzle, found.copies[0].op) == (cute.Swizzle(3, 3, 3), "ld.shared.b128")
 
 
+@pytest.mark.parametrize(("values", "assumes"), [((1, 2), True), ((1, 1), True), ((2, 1), False)])
+def test_the_report_says_which_registers_an_auto_vectorising_copy_needs(values, assumes):
+    atom = cute.Copy_Atom(cute.AutoVectorizingCopy, HALF)
+    read = cute.make_tiled_copy(atom, cute.Layout((32, 1)), cute.Layout(values))
+    found = cute.find_swizzle((64, 64), HALF, read=read)
+    assert ("make_fragment_like" in str(found)) == assumes
+
+    @cute.kernel
+    def fetch(layout, read):
+        tile = cute.make_tensor(cute.shared_memory(HALF, cute.cosize(layout)), layout)
+        mine = read.get_slice(cute.threadIdx.x).partition_S(tile)
+        registers = cute.make_fragment_like(mine)
+        cute.copy(read, mine, registers)
+
+    (cost,) = fetch.simulate(found.layout, read, grid=1, block=32).costs
+    assert (cost.op, cost.count) == (found.copies[0].op, found.wavefronts)
+
+
+def test_padding_never_splits_a_vector_that_spans_rows():
+    read = plain(FLOAT, cute.Layout((8, 1)), by_rows(8, 2), 128)
+    found = cute.find_swizzle((64, 2), FLOAT, read=read)
+    assert found.padding is None
+    assert "Padding wasn't tried" in str(found)
+
+
 def test_the_report():
     assert str(cute.find_swizzle(*gemm_tile(64), stages=3)) == REPORT
 
@@ -178,11 +256,13 @@ C++:
         (thread_1876(384), "No swizzle is needed"),
         (
             ((32, 32), FLOAT, plain(FLOAT, by_rows(16, 8), (1, 4), 128), COLUMNS),
-            "under every swizzle that keeps runs of 4 elements whole",
+            "in every layout that was tried and that CuTe can partition. The search covered the "
+            "tile's own order and narrower panels, with swizzles whose period divides 1024, and "
+            "kept runs of 4 elements whole.",
         ),
         (
             ((32, 6), FLOAT, None, plain(FLOAT, cute.Layout((4, 6)), (8, 1))),
-            "has a power-of-two atom that divides the tile",
+            "With Swizzle(1, 3, 2) on an atom of 32x6 it would take 8, but CuTe can't partition",
         ),
         (
             (
@@ -220,6 +300,8 @@ def test_it_says_why_conflicts_remain(problem, says):
         ((cute.Layout((32, 32), (33, 1)), FLOAT, ROWS), "Pass it unpadded"),
         ((cute.composition(cute.Swizzle(5, 0, 5), by_rows(32, 32)), FLOAT, ROWS), "already"),
         (((32, 32), FLOAT, ROWS, 3), "stages=3"),
+        (((32, 32), FLOAT, ROWS.atom), r"float32_t\) is only an atom"),
+        (((32, 32), FLOAT, ROWS.get_slice(3)), r"not the ThrCopy thread 3\."),
         (((32, 32), HALF, ROWS), "counts an element as 32 bits"),
         (((32, 48), FLOAT, ROWS), "doesn't divide the tile"),
         ((1024, FLOAT, ROWS), "doesn't divide the tile"),

@@ -1,7 +1,7 @@
 """Real CuTe partitions and copies with the C++ that find_swizzle prints."""
 
 import pytest
-from swizzle_problems import gemm_tile, thread_1876
+from swizzle_problems import NEED_PANELS, gemm_tile, thread_1876
 
 import cute_teach as cute
 from cute_teach.cuda.compiler import compile_source
@@ -21,10 +21,27 @@ __global__ void stage(void* from, void* to, int k) {{
   auto read = {read};
   auto writer = write.get_slice(int(threadIdx.x));
   auto reader = read.get_slice(int(threadIdx.x));
-  copy(write, writer.partition_S(gA), writer.partition_D(sA)(_, _, _, k));
-  copy(read, reader.partition_S(sA)(_, _, _, k), reader.partition_D(gB));
+  auto source = make_fragment_like<{T}>(writer.partition_S(gA));
+  auto target = make_fragment_like<{T}>(reader.partition_D(gB));
+  copy(writer.partition_S(gA), source);
+  copy(write, {source}, writer.partition_D(sA)(_, _, _, k));
+  __syncthreads();
+  copy(read, reader.partition_S(sA)(_, _, _, k), target);
+  copy(target, reader.partition_D(gB));
 }}
 """
+
+
+def compiled_instructions(problem, stages):
+    shape, dtype, write, read = problem
+    parts = {"shape": shape, "T": dtype, "write": write, "read": read}
+    texts = {name: cute.to_cpp(part) for name, part in parts.items()}
+    texts["source"] = "writer.partition_S(gA)" if write.atom.op.kind == "cp.async" else "source"
+    source = KERNEL.format(answer=cute.find_swizzle(*problem, stages).cpp, **texts)
+    try:
+        return compile_source(source, "sm_90").instructions
+    except MissingToolError as missing:
+        pytest.skip(missing.what)
 
 
 # The asker's own layout failed with 3 and 5 stages.
@@ -32,13 +49,11 @@ __global__ void stage(void* from, void* to, int k) {{
     ("problem", "stages"), [(thread_1876(256), 3), (thread_1876(1024), 5), (gemm_tile(384), 3)]
 )
 def test_real_cute_compiles_the_answer(problem, stages):
-    shape, dtype, write, read = problem
-    parts = {"shape": shape, "T": dtype, "write": write, "read": read}
-    texts = {name: cute.to_cpp(part) for name, part in parts.items()}
-    source = KERNEL.format(answer=cute.find_swizzle(*problem, stages=stages).cpp, **texts)
-    try:
-        compiled = compile_source(source, "sm_90")
-    except MissingToolError as missing:
-        pytest.skip(missing.what)
+    shape, dtype, write, _ = problem
     calls = cute.size(shape) * dtype.bits // 128 // cute.size(write)
-    assert compiled.instructions["cp.async.cg", 128] == calls
+    assert compiled_instructions(problem, stages)["cp.async.cg", 128] == calls
+
+
+@pytest.mark.parametrize("name", NEED_PANELS)
+def test_real_cute_compiles_panels(name):
+    assert compiled_instructions(NEED_PANELS[name], stages=3)
