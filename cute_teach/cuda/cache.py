@@ -11,9 +11,11 @@ def digest(*parts: object) -> str:
 
 
 def path_for(name: str) -> Path:
+    if folder := os.environ.get("CUTE_TEACH_CACHE"):
+        return Path(folder, name)
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("CUTE_TEACH_CACHE") or user_cache_path("cute-teach"), name)
+    return user_cache_path("cute-teach") / name
 
 
 def keep(path: Path, contents: bytes) -> None:

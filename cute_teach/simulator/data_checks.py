@@ -56,7 +56,7 @@ class DataFlags:
 
     def unwaited(self, where: Any, pending: Pending) -> None:
         def words(place: tuple[int, ...]) -> tuple[str, str, str]:
-            return pending.account(self.store, self.cells[place], place[-2:])
+            return pending.account(self.store, self.cells[place])
 
         self._flag("unwaited-async", where, words)
 

@@ -79,26 +79,23 @@ class Pending:
             return np.False_
         return np.isin(these.cells, np.concatenate(sources)) & (these.cells != store.spare)
 
-    def account(self, store: Store, cell: int, lane: tuple[int, ...]) -> tuple[str, str, str]:
-        """What, why and the fix, for a `lane` that uses a cell too early."""
+    def account(self, store: Store, cell: int) -> tuple[str, str, str]:
+        """What, why and the fix, for a cell that is used too early."""
         for sent in reversed(self.copies):
             for side, toward in (sent.target, "to"), (sent.source, "from"):
                 if side.store is store and len(hits := np.argwhere(side.of(sent.waiting) == cell)):
-                    senders = [tuple(map(int, hit[-2:])) for hit in hits]
-                    sender = next((other for other in senders if other != lane), lane)
                     what = f" while line {sent.line}'s cp.async {toward} it may be under way"
-                    return what, *_why_pending(sent, sender, sender == lane)
+                    return what, *_why_pending(sent, tuple(hits[0][-2:]))
         raise AssertionError("no copy is pending there")
 
 
-def _why_pending(sent: InFlight, sender: tuple[int, ...], is_own: bool) -> tuple[str, str]:
+def _why_pending(sent: InFlight, sender: tuple[int, ...]) -> tuple[str, str]:
     if not (sent.passed_by and at_place(sent.passed_by[0].mask, sender)):
         return (
             "cp.async only starts a copy, and a barrier doesn't finish it. The thread that started "
             "this one has not waited since.",
-            "Call cp_async_wait before this line."
-            if is_own
-            else "Have the copying threads call cp_async_wait, then have all call syncthreads.",
+            "Have the copying threads call cp_async_wait first. If other threads use the data, "
+            "a syncthreads must follow the wait.",
         )
     wait, fences = sent.passed_by[0], at_place(sent.passed_by[1], sender)
     call = f"The cp_async_wait({wait.pending}) at line {wait.line}"
