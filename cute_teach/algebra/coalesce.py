@@ -79,7 +79,7 @@ def moving_modes(layout: Layout) -> list[Mode]:
 def filter_zeros(layout: Any) -> Any:
     """Shrink each mode with a static stride of 0 to one coordinate. CuTe skips a swizzled one."""
     if isinstance(layout, Wrapper):
-        return layout if hasattr(layout, "swizzle") else layout.around(filter_zeros(layout.inner))
+        return layout if hasattr(layout, "swizzle") else layout.changed(filter_zeros)
     require_layout(layout, "What is filtered")
     shape = map_leaves(lambda n, d: 1 if is_constant(d, 0) else n, layout.shape, layout.stride)
     return from_parts(shape, layout.stride)

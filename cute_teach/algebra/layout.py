@@ -59,8 +59,9 @@ class Wrapper(Mapping):
     def around(self, inner: Any) -> Self:
         raise NotImplementedError
 
-    def changed(self, operation: Callable[..., Any], *args: Any, **options: Any) -> Self:
-        return self.around(operation(self.inner, *args, **options))
+    def changed(self, change: Callable[[Any], Any]) -> Self:
+        """For a `change` that picks or regroups elements, and makes no new ones."""
+        return self.around(change(self.inner))
 
 
 class Layout(Mapping):

@@ -21,7 +21,7 @@ UNIT = Layout(1, 0)
 def _rearrange(x: Any, change: Callable[[IntTuple], IntTuple]) -> Any:
     """Make the same change to a shape and to its stride."""
     if isinstance(x, Wrapper):
-        return x.around(_rearrange(x.inner, change))
+        return x.changed(lambda inner: _rearrange(inner, change))
     if type(x) is Layout:
         return from_parts(change(x.shape), change(x.stride))
     return change(as_tuple(x))

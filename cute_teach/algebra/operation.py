@@ -24,14 +24,16 @@ def unchecked() -> Iterator[None]:
         checking.reset(token)
 
 
-def operation(function: Callable[..., Any], on_layouts: bool = True) -> Callable[..., Any]:
+def operation(
+    function: Callable[..., Any], on_layouts: bool = True, grows: bool = False
+) -> Callable[..., Any]:
     """Apply `function` to the layout inside a tensor or a swizzle, and report it as one step."""
 
     @wraps(function)
     def public(*args: Any, **options: Any) -> Any:
         try:
             if on_layouts and not (args and type(args[0]) is Layout):
-                return _apply_inside(public, args, options)
+                return _apply_inside(public, args, options, grows)
             if explanation := listener.get():
                 return _narrate(explanation, function, args, options)
             return function(*args, **options)
@@ -52,6 +54,11 @@ def procedure(function: Callable[..., Any]) -> Callable[..., Any]:
     return operation(function, on_layouts=False)
 
 
+def growing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation whose result is meant to reach past its first argument."""
+    return operation(function, grows=True)
+
+
 def require_layout(x: Any, role: str) -> Layout:
     if type(x) is not Layout:
         raise CuteError(
@@ -62,14 +69,16 @@ def require_layout(x: Any, role: str) -> Layout:
 
 
 def _apply_inside(
-    public: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]
+    public: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any], grows: bool
 ) -> Any:
     if not args:
         raise CuteError(f"{public.__name__} takes its layout first, by position.")
     subject = args[0]
     if not isinstance(subject, Wrapper):
         return require_layout(subject, f"The first argument of {public.__name__}")
-    return subject.changed(public, *args[1:], **options)
+    if grows:
+        return subject.around(public(subject.inner, *args[1:], **options))
+    return subject.changed(lambda inner: public(inner, *args[1:], **options))
 
 
 def _narrate(

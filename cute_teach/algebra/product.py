@@ -12,7 +12,7 @@ from .composition import composition
 from .errors import CuteError
 from .layout import Layout, join, make_layout, make_ordered_layout, split
 from .modes import cosize, pad_to_rank, rank, size
-from .operation import operation, require_layout
+from .operation import growing, require_layout
 from .steps import note
 from .strides import LayoutLeft
 from .text import to_text
@@ -20,7 +20,7 @@ from .tilers import as_tile, by_mode, gather_tiles, unpack
 from .tuples import IntTuple, all_static, as_shape, ceil_div, product_each
 
 
-@operation
+@growing
 def logical_product(block: Layout, tiler: Any) -> Any:
     """(Block, Copies). Post-condition: mode 0 is `block`, and mode 1 has the tiler's size."""
     if type(tiler) is not Layout:
@@ -52,7 +52,7 @@ def _blame_gaps(error: CuteError, block: Layout, tiler: Layout, places: Layout) 
     error.fix = f"Use a block with no gaps, such as {make_layout(block.shape)}."
 
 
-@operation
+@growing
 def zipped_product(block: Layout, tiler: Any) -> Layout:
     """((BlockM, BlockN), (CopiesM, CopiesN, ...))"""
     repeated = logical_product(block, tiler)
@@ -60,19 +60,19 @@ def zipped_product(block: Layout, tiler: Any) -> Layout:
     return gather_tiles(repeated, tiler)
 
 
-@operation
+@growing
 def tiled_product(block: Layout, tiler: Any) -> Layout:
     """((BlockM, BlockN), CopiesM, CopiesN, ...)"""
     return unpack(zipped_product(block, tiler), tile_too=False)
 
 
-@operation
+@growing
 def flat_product(block: Layout, tiler: Any) -> Layout:
     """(BlockM, BlockN, CopiesM, CopiesN, ...)"""
     return unpack(zipped_product(block, tiler), tile_too=True)
 
 
-@operation
+@growing
 def blocked_product(block: Layout, tiler: Layout) -> Layout:
     """((BlockM, CopiesM), (BlockN, CopiesN)): whole blocks lie side by side."""
     blocks, copies = _same_rank_product(block, tiler)
@@ -80,7 +80,7 @@ def blocked_product(block: Layout, tiler: Layout) -> Layout:
     return pair_modes(blocks, copies)
 
 
-@operation
+@growing
 def raked_product(block: Layout, tiler: Layout) -> Layout:
     """((CopiesM, BlockM), (CopiesN, BlockN)): the copies are interleaved."""
     blocks, copies = _same_rank_product(block, tiler)
@@ -107,7 +107,7 @@ def pair_modes(first: Layout, second: Layout) -> Layout:
     return join([join(pair) for pair in zip(split(first), split(second), strict=True)])
 
 
-@operation
+@growing
 def tile_to_shape(block: Layout, target: IntTuple, order: Any = LayoutLeft) -> Any:
     """Repeat `block` until it has the shape `target`. `order` ranks the modes of the copies."""
     wanted = product_each(as_shape(target))

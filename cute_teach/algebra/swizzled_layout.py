@@ -129,7 +129,7 @@ def composition(a: Any, *rest: Any) -> Any:
         return swizzled(a, offset, require_layout(b, "What a swizzle is applied to"))
     if type(b) is ComposedLayout and is_constant(b.offset, 0):
         if isinstance(a, Wrapper):
-            return a.around(composition(a.inner, b))
+            return a.changed(lambda inner: composition(inner, b))
         try:
             return composition(composition(a, b.swizzle), b.inner)
         except UnsoundError as error:

@@ -1,5 +1,6 @@
 """CuTe C++ to PTX and machine code, by NVRTC."""
 
+import os
 import re
 import threading
 from collections import Counter
@@ -19,7 +20,7 @@ _ACCESS = re.compile(
     r"^\s*(?:@!?%\w+\s+)?((?:ld|st)\.(?:global|shared)|cp\.async\.c[ag]|(?:ld|st)matrix)(\S*)(.*)",
     re.M,
 )
-_lock = threading.Lock()
+_locks: dict[int, threading.Lock] = {}  # by process: a fork may inherit one that is held
 
 
 class Listing(str):
@@ -100,7 +101,7 @@ def compile_source(
     cubin, ptx = path_for(f"{key}.cubin"), path_for(f"{key}.ptx")
     if not (cubin.exists() and ptx.exists()):
         options = [*_OPTIONS, f"-arch={arch}", *(f"-I{folder}" for folder in toolchain.includes)]
-        with _lock:
+        with _locks.setdefault(os.getpid(), threading.Lock()):
             answer = compiler_process().compile(source, options, expect_edits)
         if answer.error_log is not None:
             raise explain_log(answer.error_log, source)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from ..algebra.errors import CuteError
 from .diagnostics import FILE_NAME
+from .nvrtc_server import ANSWER_FOLLOWS
 from .precompiled import Precompiled
 
 _FOLDER = "cute-teach-headers-"
@@ -45,8 +46,8 @@ class CompilerProcess:
             )
 
     @property
-    def alive(self) -> bool:
-        return self._child.poll() is None
+    def usable(self) -> bool:
+        return self._child.poll() is None and self._folder.exists()  # temporary folders get swept
 
     def compile(self, source: str, options: list[str], expect_edits: bool) -> Answer:
         saved = self._precompiled
@@ -66,6 +67,8 @@ class CompilerProcess:
         try:
             pickle.dump((str(source), FILE_NAME, options), questions)
             questions.flush()
+            while answers.readline() not in (ANSWER_FOLLOWS, b""):
+                pass  # what Python's own start-up printed
             return Answer(**pickle.load(answers))
         except (EOFError, OSError, pickle.UnpicklingError):
             status = self._child.wait()
@@ -95,7 +98,7 @@ _by_owner: dict[int, CompilerProcess] = {}  # a forked process must not use its 
 
 def compiler_process() -> CompilerProcess:
     running = _by_owner.get(os.getpid())
-    if running is None or not running.alive:
+    if running is None or not running.usable:
         stop_compiler_process()
         running = _by_owner[os.getpid()] = CompilerProcess()
     return running

@@ -12,6 +12,7 @@ _FIRST_ERROR = re.compile(
 _FIXES = {
     r'.*cannot open source file "(c?[a-z]+|[a-z_]+\.h)"': "Delete that #include. NVRTC has no "
     "standard headers, and knows printf and uint32_t without them.",
+    r".*unable to obtain mapped memory": "Free some memory, and 1 GB in the temporary folder.",
     r'.*expected a ";"': "Look at the end of the statement before this one.",
     r'At end of source.*expected a "}"': "A { further up is never closed.",
     r"(?s)ptxas.*Unresolved extern": "A function is declared and called, but never defined.",
@@ -45,5 +46,5 @@ def explain_log(log: str, source: str) -> CompileError:
     number = int(own[1] or own[2]) if own else len(lines) * first.startswith("At end of source")
     if 0 < number <= len(lines):
         error.cpp_line = number
-        error.place = f"line {number} of the C++: {lines[number - 1].strip()}"
+        error.place = f"line {number} of the C++: {lines[number - 1].strip():.300}"
     return error

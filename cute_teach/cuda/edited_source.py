@@ -6,9 +6,14 @@ from typing import Any
 from ..algebra.errors import CuteError
 from ..parsing.pasted import LOOKALIKES
 
-_NOISE = re.compile(r"(?m)^[\ufeff ]*```.*|[\ufeff\u200b\r]")
+_NOISE = re.compile(r"(?m)^[\ufeff ]*```.*|[\ufeff\u200b]|\x1b\[[\d;]*[mK]")
 # Comments and strings are the learner's own words, and stay as they are.
-_WORDS_OR_ODD = re.compile(r'(//.*|/\*[\s\S]*?\*/|"(?:[^"\\\n]|\\.)*")|[^\x00-\x7f]')
+_WORDS_OR_ODD = re.compile(
+    r"""(?P<words> //.* | /\*[\s\S]*?\*/ | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)' )
+    | [\u201c\u201d] (?P<curly> [^\u201c\u201d\n]* ) [\u201c\u201d]
+    | [^\x00-\x7f]""",
+    re.VERBOSE,
+)
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -22,6 +27,8 @@ def clean_source(source: Any) -> str | None:
         raise CuteError(f"Line {line} of the source holds {found[0]!r}, which is not text.")
 
     def plain(found: re.Match[str]) -> str:
-        return found[1] or (" " if found[0].isspace() else found[0].translate(LOOKALIKES))
+        if found["curly"] is not None:
+            return f'"{found["curly"]}"'
+        return found["words"] or (" " if found[0].isspace() else found[0].translate(LOOKALIKES))
 
-    return _WORDS_OR_ODD.sub(plain, _NOISE.sub("", source))
+    return _WORDS_OR_ODD.sub(plain, _NOISE.sub("", re.sub("\r\n?", "\n", source)))

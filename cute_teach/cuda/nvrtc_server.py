@@ -10,6 +10,7 @@ import signal
 import sys
 from contextlib import suppress
 
+ANSWER_FOLLOWS = b"An answer follows.\n"
 _HEAP = 1 << 30  # reserved, not used: the headers take 276 MB, and a swizzled kernel as much again
 
 
@@ -41,7 +42,8 @@ def _serve(folder: str) -> None:
     os.dup2(2, 1)  # nothing that NVRTC prints may get between the answers
     with suppress(EOFError, BrokenPipeError):
         while True:
-            pickle.dump(_compile(*pickle.load(sys.stdin.buffer)), answers)
+            answer = _compile(*pickle.load(sys.stdin.buffer))
+            answers.write(b"\n" + ANSWER_FOLLOWS + pickle.dumps(answer))
             answers.flush()
     shutil.rmtree(folder, ignore_errors=True)  # the notebook's process is gone
 

@@ -22,7 +22,7 @@ class Precompiled:
         self._earlier = folder / f"earlier_{FILE_NAME}"
         self._adopted: str | None = None
         self._latest: str | None = None
-        self.options = ["-pch", f"--pch-dir={folder}", "--pch-messages=false"]
+        self.options = ["-pch", f"--pch-dir={folder}", "--pch-messages=false", f"-I{folder}"]
 
     def adopt(self, source: str) -> bool:
         """Make generated `source` the earlier kernel, if that should pay. It yields no code.
@@ -49,5 +49,5 @@ class Precompiled:
 
     def with_earlier_kernel(self, source: str) -> str:
         if self._adopted and source.startswith(HEADER):
-            return source.replace("<cute/tensor.hpp>", f'"{self._earlier.as_posix()}"', 1)
+            return source.replace("<cute/tensor.hpp>", f"<{self._earlier.name}>", 1)
         return source

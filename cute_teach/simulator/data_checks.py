@@ -2,12 +2,43 @@
 
 from typing import Any
 
+import numpy as np
+
+from ..algebra.integers import value_of
 from .events import Access, Buffer
 from .findings import Account, Reporter, name_element, verb
 from .lineage import ancestry, at_place
 from .ordering import LANE, Clock, Moment
 from .pending import Pending
 from .store import Store
+
+
+class ShortHanded:
+    """Notes what is written through a TiledCopy that has more threads than the block."""
+
+    def __init__(self, block: int) -> None:
+        self.block = block
+        self.seen: dict[Buffer, tuple[int, int, int]] = {}  # line, threads, highest index in use
+
+    def note(self, write: Access, line: int) -> None:
+        for slicer in (cut.slicer for cut in ancestry(write.tensor) if cut.slicer):
+            if (threads := slicer.tiled.threads) > self.block:
+                *_, before = self.seen.get(write.buffer, (0,))
+                self.seen[write.buffer] = (
+                    line,
+                    threads,
+                    max(before, np.max(value_of(slicer.thread))),
+                )
+
+    def account(self, buffer: Buffer) -> tuple[str, str] | None:
+        line, threads, highest = self.seen.get(buffer, (0, 0, 0))
+        if highest >= threads - 1:  # each thread may have stood in for several
+            return None
+        return (
+            f"Line {line} deals its tile out to {threads} threads, and the block has only "
+            f"{self.block}. The others' shares are never copied.",
+            f"Launch {threads} threads, or make a TiledCopy for {self.block}.",
+        )
 
 
 class DataFlags:
@@ -34,25 +65,13 @@ class DataFlags:
             nouns_each=unit / bits,
         )
 
-    def uninitialized(self, where: Any, writes: dict[tuple[Buffer, int], Access]) -> None:
-        def words(_: tuple[int, ...]) -> tuple[str, str, str]:
-            what, block = " before anything was written there", self.reporter.lanes.geometry.threads
-            for (buffer, line), write in writes.items():
-                dealt = [cut.slicer.tiled.threads for cut in ancestry(write.tensor) if cut.slicer]
-                if buffer is self.access.buffer and (threads := max(dealt, default=0)) > block:
-                    why = (
-                        f"Line {line} deals its tile out to {threads} threads, and the block has "
-                        f"only {block}. The others' shares are never copied."
-                    )
-                    return what, why, f"Launch {threads} threads, or make a TiledCopy for {block}."
-            return (
-                what,
-                "Shared memory and registers start with leftovers, and a masked-off copy leaves "
-                "them.",
-                "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
-            )
-
-        self._flag("uninitialized", where, words)
+    def uninitialized(self, where: Any, short_handed: ShortHanded) -> None:
+        why, fix = short_handed.account(self.access.buffer) or (
+            "Shared memory and registers start with leftovers, and a masked-off copy leaves them.",
+            "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
+        )
+        words = " before anything was written there", why, fix
+        self._flag("uninitialized", where, lambda _: words)
 
     def unwaited(self, where: Any, pending: Pending) -> None:
         def words(place: tuple[int, ...]) -> tuple[str, str, str]:
@@ -95,5 +114,8 @@ def _missing_barrier(other: Moment, looped: bool) -> tuple[str, str]:
     if other.is_async:
         return why, "Put cute.syncthreads() between them, after the cp_async_wait."
     if looped:
-        return why, f"Put cute.syncthreads() after line {other.line}, before the loop comes round."
+        return why, (
+            f"Put cute.syncthreads() after line {other.line} and any if around it, before the loop "
+            "comes round."
+        )
     return why, "Put cute.syncthreads() between them."

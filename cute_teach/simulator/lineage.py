@@ -20,6 +20,8 @@ from ..algebra.tuples import IntTuple, crd2idx, leaves, map_leaves, product, pro
 from ..tensors.pointers import CoordinateOrigin
 from ..tensors.tensor import Tensor, make_identity_tensor
 
+MAX_EARLIER_CUTS = 32  # how far back an argument is followed
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -42,7 +44,9 @@ def name_of(tensor: Tensor) -> str:
     origin = tensor.origin or Origin()
     if origin.name:
         return str(origin.name)
-    return f"a tile of {name_of(origin.parent)}" if origin.parent is not None else "the tensor"
+    if origin.parent is None:
+        return "the tensor"
+    return "a tile of " + name_of(origin.parent).removeprefix("a tile of ")
 
 
 def record_cut(parent: Tensor, part: Tensor, cut: Callable[[Tensor], Any], slicer: Any) -> None:
@@ -60,11 +64,11 @@ def record_cut(parent: Tensor, part: Tensor, cut: Callable[[Tensor], Any], slice
 def record_earlier_cuts(argument: Tensor, name: str) -> Tensor:
     """A tensor that was tiled before the call keeps the old bounds, if its tiles overhang them."""
 
-    def traced(tensor: Tensor) -> Tensor:
-        if not tensor.made_from:
+    def traced(tensor: Tensor, depth: int = 0) -> Tensor:
+        if not tensor.made_from or depth == MAX_EARLIER_CUTS:
             return named(tensor, f"the uncut {name}")
         (parent, cut), part = tensor.made_from, Tensor(tensor.pointer, tensor.layout)
-        record_cut(traced(parent), part, cut, None)
+        record_cut(traced(parent, depth + 1), part, cut, None)
         return part
 
     found = traced(argument)
@@ -89,6 +93,8 @@ def ancestry(tensor: Tensor) -> Iterator[Origin]:
 
 def may_stick_out(origin: Origin) -> Any:
     """The lanes for which some element of the cut lies outside its parent."""
+    if type(origin.coordinates.layout) is ComposedLayout:  # a swizzle's extremes are anywhere
+        return np.True_
     low = high = origin.coordinates.pointer.coordinate
     for extent, step in origin.coordinates.layout.modes:
         backwards = value_of(step.scale if type(step) is Basis else step) < 0

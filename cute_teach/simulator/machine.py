@@ -12,7 +12,7 @@ from ..tensors.memory import Allocation, encode
 from ..tensors.printing import tensor_text
 from ..tensors.tensor import Tensor
 from .address_checks import check_barrier, check_faults, check_meaning
-from .data_checks import DataFlags
+from .data_checks import DataFlags, ShortHanded
 from .events import Access, Buffer, Event, Move, Naming, Sync
 from .exchange import exchange
 from .findings import Reporter
@@ -33,7 +33,7 @@ class Machine:
         self.stores: dict[Buffer, Store] = {}
         self.histories: dict[Buffer, History] = {}
         self.printed: list[str] = []
-        self.writes: dict[tuple[Buffer, int], Access] = {}  # each line's last into shared memory
+        self.short_handed = ShortHanded(survey.geometry.threads)
         self.before_put: Callable[[Store, Any], None] = lambda store, cells: None
         for buffer in survey.in_space("gmem"):
             self._create(buffer, Lanes(survey.geometry, 0, 1), inputs.get(buffer))
@@ -111,7 +111,7 @@ class Machine:
             self._note_races(history.read(cells, stamps), flags)
         values, states = store.values[cells], store.states[cells]
         if states.any():
-            flags.uninitialized(states == State.EMPTY, self.writes)
+            flags.uninitialized(states == State.EMPTY, self.short_handed)
             flags.unwaited(states == State.IN_FLIGHT, self.pending)
             states[states != State.HELD] = State.OPEN
         if access.buffer in self.contested:
@@ -134,7 +134,7 @@ class Machine:
                 self._contest(store, cells[early])
                 self.pending.drop(target)
         if store.buffer.space == "smem":
-            self.writes[store.buffer, move.line] = access
+            self.short_handed.note(access, move.line)
         if move.src and move.kind == "cp.async" and store.buffer.space == "smem":
             self._put(store, cells, None, State.IN_FLIGHT)
             source = Cells(self.stores[move.src.buffer], sides[0])

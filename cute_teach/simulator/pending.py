@@ -1,7 +1,7 @@
 """The cp.async copies that are on their way, and why one has not arrived."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,8 @@ class InFlight:
     states: Any
     group: Any
     waiting: Any
-    passed_by: tuple[Sync, Any] | None = None  # the last wait, and the fences from copy to wait
+    # By line, latest last: each wait that left it pending, and the fences from copy to wait.
+    passed_by: dict[int, tuple[Sync, Any]] = field(default_factory=dict)
 
 
 class Pending:
@@ -55,8 +56,10 @@ class Pending:
             if not (done := sent.waiting & wait.mask).any():
                 continue
             if wait.pending:
-                sent.passed_by = wait, self.groups - sent.group
-                done = done & (sent.passed_by[1] > wait.pending)
+                fences = self.groups - sent.group
+                sent.passed_by.pop(wait.line, None)
+                sent.passed_by[wait.line] = wait, fences
+                done = done & (fences > wait.pending)
             if done.any():
                 yield sent, done
                 sent.waiting = sent.waiting & ~done
@@ -90,19 +93,21 @@ class Pending:
 
 
 def _why_pending(sent: InFlight, sender: tuple[int, ...]) -> tuple[str, str]:
-    if not (sent.passed_by and at_place(sent.passed_by[0].mask, sender)):
+    its_waits = [(w, fences) for w, fences in sent.passed_by.values() if at_place(w.mask, sender)]
+    if not its_waits:
         return (
             "cp.async only starts a copy, and a barrier doesn't finish it. The thread that started "
             "this one has not waited since.",
             "Have the copying threads call cp_async_wait first. If other threads use the data, "
             "a syncthreads must follow the wait.",
         )
-    wait, fences = sent.passed_by[0], at_place(sent.passed_by[1], sender)
+    wait, fences = its_waits[-1][0], at_place(its_waits[-1][1], sender)
     call = f"The cp_async_wait({wait.pending}) at line {wait.line}"
     if not fences:
         return (
             f"{call} waits only for groups that a fence has closed, and none had closed this one.",
-            "Put cp_async_fence() after the copy, or wait with 0, which needs no fence.",
+            "Wait with 0, which needs no fence. In a pipeline, put cp_async_fence() after each "
+            "copy, and wait with the number of groups that may stay pending after this one.",
         )
     newest = "the newest group" if wait.pending == 1 else f"the {wait.pending} newest groups"
     return (

@@ -145,7 +145,7 @@ class _Surveyor(Walker):
         self.repeats = 1
         self.line = 0
         self.register_names: set[str] = set()
-        self.whole_value: ast.expr | None = None
+        self.whole_value: ast.expr = ast.Constant(None)
 
     def block(self, statements: list[ast.stmt]) -> Iterator[Event]:
         outer = dict(self.names), set(self.register_names)
@@ -182,7 +182,8 @@ class _Surveyor(Walker):
         if isinstance(node, ast.Name) and is_own and node.id not in self.names:
             raise _Unknown
         value = super().value(node)
-        if _is_new_registers(value) and node is not self.whole_value:
+        chosen = self.facts.chosen
+        if _is_new_registers(value) and chosen(node) is not chosen(self.whole_value):
             raise CuteError(
                 "New registers need a name of their own.",
                 why="In C++ they would vanish at the end of this statement.",

@@ -78,9 +78,9 @@ class Tensor(Wrapper):
     def around(self, inner: Any) -> "Tensor":
         return Tensor(self.pointer, inner)
 
-    def changed(self, operation: Callable[..., Any], *args: Any, **options: Any) -> "Tensor":
-        result = super().changed(operation, *args, **options)
-        result.made_from = self, methodcaller("changed", operation, *args, **options)
+    def changed(self, change: Callable[[Any], Any]) -> "Tensor":
+        result = super().changed(change)
+        result.made_from = self, methodcaller("changed", change)
         return result
 
     def sliced(self, coord: IntTuple) -> "Tensor":
@@ -163,6 +163,9 @@ class Tensor(Wrapper):
                     fix="Check the coordinate against the shape, and the array against cosize.",
                 )
         return allocation, slice(first // 8, -(-(last + bits) // 8))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tensor, (self.pointer, self.inner)  # how it was made can't be pickled
 
     def __repr__(self) -> str:
         return f"{self.pointer} o {self.inner}"

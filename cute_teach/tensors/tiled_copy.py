@@ -138,10 +138,14 @@ class ThrCopy:
                 "size 1 to the tensor.",
                 assertion="Rank of tensor to be partitioned too small.",
             )
-        note("1. Cut the tensor into tiles of {}: (Tile, Rest)", tiler)
-        tiles = zipped_divide(layout, tiler)
-        note("2. Address a tile by (thread, value), through the copy's layout {}", side_tv)
-        shares = tensor.around(tiles.compose(side_tv, None)((None, None), None))
+
+        def dealt_out(whole: Any) -> Any:
+            note("1. Cut the tensor into tiles of {}: (Tile, Rest)", tiler)
+            tiles = zipped_divide(whole, tiler)
+            note("2. Address a tile by (thread, value), through the copy's layout {}", side_tv)
+            return tiles.compose(side_tv, None)((None, None), None)
+
+        shares = tensor.changed(dealt_out)
         note("3. Of (Thread, Value, Rest) = {}, keep thread {}", shares.layout, self.thread)
         share = shares(self.thread, None, blanks(rank(layout)))
         note("4. What is left is (its values in one tile, which tile along each mode)")

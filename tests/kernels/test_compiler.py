@@ -51,7 +51,8 @@ def test_look_alike_signs_compile_as_the_plain_ones_and_strings_stay():
 
     clean = with_line('printf("%d", 3 - 1); printf("\u2212");')
     pasted = with_line('printf(\u201c%d\u201d,\u20033 \u2212 1); printf("\u2212");')
-    assert clean_source(pasted) == clean
+    assert clean_source(pasted) == clean_source(pasted.replace("\n", "\r")) == clean
+    assert clean_source('f(\u201chttp://x\u201d, \'"\',\xa0"")') == 'f("http://x", \'"\', "")'
     assert "vprintf" in one_vector.compile(A, 1, source=pasted).ptx
 
 

@@ -40,7 +40,7 @@ def while_compiling(action):
 @pytest.fixture
 def learner(tmp_path):
     def run(code):
-        (temporary := tmp_path / "tmp").mkdir()
+        (temporary := tmp_path / 'a "quoted" földer').mkdir()
         done = subprocess.run(
             [sys.executable, "-W", "error", "-c", PRELUDE + textwrap.dedent(code)],
             env=os.environ | {"CUTE_TEACH_CACHE": str(tmp_path), "TMPDIR": str(temporary)},
@@ -92,11 +92,28 @@ def test_a_compiler_that_is_killed_is_reported_and_replaced(learner):
     assert "status -9" in printed and "lack of memory" in printed and printed.endswith("True\n")
 
 
+def test_a_swept_folder_an_odd_path_and_a_chatty_python_do_no_harm(learner, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome!', end='', flush=True)")
+    printed = learner(f"""
+        import glob, shutil, sys
+        sys.path.insert(0, {str(tmp_path)!r})
+        compiles("first")
+        shutil.rmtree(*glob.glob(os.environ["TMPDIR"] + "/*"))
+        source = '#include <cute/tensor.hpp>\\nusing namespace cute;\\n'
+        source += 'extern "C" __global__ void second() {{}}\\n'
+        print("second" in compile_source(source, "sm_90", expect_edits=True).ptx)
+    """)
+    assert printed == "True\n"
+
+
 def test_a_forked_process_has_its_own_compiler(learner):
     printed = learner("""
         import warnings
         warnings.simplefilter("ignore", DeprecationWarning)  # forking beside NumPy's threads
-        compiles("parent")
+        busy = threading.Thread(target=compile_source, args=(SLOW, "sm_90"))
+        busy.start()
+        while not any(c.cpu_times().user > 0.4 for c in psutil.Process().children()):
+            time.sleep(0.01)
         with multiprocessing.get_context("fork").Pool(2) as pool:
             print(pool.map(compiles, ["left", "right"]))
         print(compiles("parent_again"))

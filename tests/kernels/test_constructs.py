@@ -165,14 +165,16 @@ def test_pointers_layouts_and_types_as_arguments(go):
 
 @pytest.mark.parametrize("padded", [True, False])
 def test_a_static_test_chooses_any_kind_of_value(go, padded):
-    wide, tight = cute.Layout((8, 8), (9, 1)), cute.Layout((8, 8), (8, 1))
+    wide, tight = cute.Layout((8, 8), (12, 1)), cute.Layout((8, 8), (8, 1))
 
     @cute.kernel
     def choose(A, B):
         t = cute.threadIdx.x
-        shared = cute.shared_memory(cute.int32_t, 72 if padded else 64)
+        shared = cute.shared_memory(cute.int32_t, 96 if padded else 64)
         sA = cute.make_tensor(shared, wide if padded else tight)
-        cute.copy((A if padded else B)[t, None], sA[t, None])
+        held = cute.make_tensor(cute.int32_t, 8) if padded else cute.make_tensor_like(B[t, None])
+        cute.copy((A if padded else B)[t, None], held)
+        cute.copy(held, sA[t, None])
         cute.cp_async_wait(1 if padded else 0)
         cute.syncthreads()
         cute.copy(sA[None, t], B[2 * (t + 1 if padded else 7 - t) % 16 // 2, None])

@@ -4,6 +4,7 @@ import itertools
 import pickle
 import random
 import re
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ LOAD = "cute.copy(wide, w.partition_S(gA), w.partition_D(sA))"
 STORE = "cute.copy(narrow, n.partition_S(sA), n.partition_D(gB))"
 DIRECT = "cute.copy(wide, w.partition_S(gA), w.partition_D(gB))"
 FENCE, WAIT, SYNC = "cute.cp_async_fence()", "cute.cp_async_wait(0)", "cute.syncthreads()"
-WAIT_1 = "cute.cp_async_wait(1)"
+WAIT_1, WAIT_2 = "cute.cp_async_wait(1)", "cute.cp_async_wait(2)"
 LDMATRIX = "cute.copy(rows, cute.local_tile({}, (1, 4), (t % 8, 0))[0, None], r)"
 RESTORE = SYNC, "cute.copy(n.partition_S(sA), n.partition_D(gA))"
 REGISTER = "r = cute.make_tensor(T, (1,))"
@@ -160,7 +161,11 @@ def test_a_race_names_both_threads():
         (["cute.clear(n.partition_D(sA))", FETCH], r"syncthreads\(\) between them\.$"),
         (
             ["for k in range(2):", f"    {LOAD}", f"    {SYNC}", f"    {STORE}"],
-            "at line 10 in an earlier round.*after line 10, before the loop comes round",
+            "at line 10 in an earlier round.*after line 10 and any if around it, before the loop",
+        ),
+        (
+            [FETCH, FENCE, "if t < 16:", f"    {WAIT_1}", "else:", f"    {WAIT_2}", SYNC, STORE],
+            r"cp_async_wait\(1\) at line 10",
         ),
     ],
 )
@@ -193,6 +198,13 @@ def test_a_block_too_small_for_its_tiled_copy_is_named():
     assert "Line 7 deals its tile out to 32 threads, and the block has only 16" in finding.message
 
 
+def test_a_small_block_that_does_all_shares_is_not_blamed():
+    twice = "for h in range(1, -1, -1):", "    v = wide.get_slice(t + 16 * h)"
+    half = "    cute.clear(v.partition_D(sA)[0, None, None])"
+    (finding,) = simulate(*twice, half, SYNC, "x = sA[0, t]", block=16)[0].findings
+    assert "start with leftovers" in finding.message
+
+
 @pytest.mark.parametrize(
     ("element", "words"),
     [("gA[8, 0]", "gA[8, 0] at"), ("A[None, None][8, 0]", "element (8, 0) of a tile of A at")],
@@ -203,18 +215,68 @@ def test_an_element_past_a_tile_is_not_taken_for_another(element, words):
     assert words in outside_allocation.message
 
 
-@pytest.mark.parametrize("divide", [cute.tiled_divide, cute.zipped_divide, cute.flat_divide])
-@pytest.mark.parametrize("columns", [24, 32])
-def test_a_tensor_that_was_tiled_before_the_call_keeps_its_bounds(divide, columns):
-    @cute.kernel
-    def wipe(B):
-        for k in range(cute.threadIdx.x, cute.size(B), 32):
-            B[k] = 0
+@cute.kernel
+def wipe(B):
+    for k in range(cute.threadIdx.x, cute.size(B), 32):
+        B[k] = 0
 
+
+def tiles(x):
+    return cute.zipped_divide(x, (8, 16))
+
+
+EARLIER_CUTS = {
+    "zipped_divide": tiles,
+    "tiled_divide": lambda x: cute.tiled_divide(x, (8, 16)),
+    "flatten": lambda x: cute.flatten(tiles(x)),
+    "group_modes": lambda x: cute.group_modes(tiles(x), 0, 2),
+    "select": lambda x: cute.select(tiles(x), (1, 0)),
+    "filter_zeros": lambda x: cute.filter_zeros(tiles(x)),
+    "local_tile": lambda x: cute.local_tile(x, (8, 16), (0, 1)),
+    "partition": lambda x: mover(cute.DefaultCopy, (1, 1), (8, 16)).get_slice(0).partition_D(x),
+}
+
+
+@pytest.mark.parametrize("cut", EARLIER_CUTS)
+@pytest.mark.parametrize("columns", [24, 32])
+def test_a_tensor_that_was_tiled_before_the_call_keeps_its_bounds(cut, columns):
     batch = cute.from_numpy(np.ones((2, 8, 32), np.int32)[..., :columns])
-    tiles = pickle.loads(pickle.dumps(divide(batch[1, None, None], (8, 16))))
-    found = [(f.kind, f.coordinate, f.count) for f in wipe.simulate(tiles, block=32).findings]
-    assert found == [("outside-tensor", (0, 24), 64)] * (columns == 24)
+    argument = EARLIER_CUTS[cut](batch[1, None, None])
+    found = [(f.kind, f.count) for f in wipe.simulate(argument, block=32).findings]
+    assert found == [("outside-tensor", 64)] * (columns == 24)
+    assert str(pickle.loads(pickle.dumps(argument))) == str(argument)
+
+
+@pytest.mark.parametrize(
+    "grow",
+    [
+        lambda x: cute.logical_product(x, cute.Layout(4)),
+        lambda x: cute.tile_to_shape(x, (32,)),
+        lambda x: cute.append(x, cute.Layout(4, 8)),
+        lambda x: reduce(
+            lambda y, _: cute.coalesce(y), range(1000), cute.make_tensor(x.data(), 32)
+        ),
+    ],
+)
+def test_a_tensor_that_was_grown_before_the_call_has_its_new_bounds(grow):
+    array = np.ones(32, np.int32)
+    argument = grow(cute.make_tensor(cute.make_gmem_ptr(cute.int32_t, array), 8))
+    assert not wipe.simulate(argument, block=32).findings and not array.any()
+
+
+@pytest.mark.parametrize("count", [40, 64])
+def test_a_tensor_composed_with_a_swizzled_layout_keeps_its_bounds(count):
+    shuffled = cute.composition(cute.Swizzle(1, 0, 1), cute.Layout(64))
+
+    @cute.kernel
+    def number(B):
+        cute.composition(B, shuffled)[cute.threadIdx.x] = cute.threadIdx.x
+
+    array = np.zeros(64, np.int32)
+    B = cute.make_tensor(cute.make_gmem_ptr(cute.int32_t, array), count)
+    found = [(f.kind, f.count) for f in number.simulate(B, block=64).findings]
+    assert found == [("outside-tensor", 24)] * (count == 40)
+    assert array[:4].tolist() == [0, 1, 3, 2]
 
 
 def test_a_run_prints_only_its_first_findings():
