@@ -167,6 +167,11 @@ def is_constant(integer: Any, value: int) -> bool:
     return type(integer) is int and integer == value
 
 
+def lowest_bit(number: int) -> int:
+    """The largest power of two that divides `number`."""
+    return number & -number
+
+
 def is_power_of_two(n: int) -> bool:
     return n > 0 and n & (n - 1) == 0
 

@@ -6,7 +6,7 @@ from typing import Any
 from .basis import Basis
 from .composition import composition as compose_layouts
 from .errors import CuteError, UnsoundError
-from .integers import as_integer, is_constant
+from .integers import as_integer, is_constant, lowest_bit
 from .layout import Layout, Wrapper
 from .operation import checking, require_layout, unchecked
 from .soundness import first_difference, telling_indices
@@ -67,7 +67,7 @@ def swizzle_from_masks(read: Any, flip: Any) -> Swizzle:
     if type(read) is int and type(flip) is int:
         if read == flip == 0:
             return Swizzle(0, 0, 0)
-        low_read, low_flip = ((mask & -mask).bit_length() - 1 for mask in (read, flip))
+        low_read, low_flip = (lowest_bit(mask).bit_length() - 1 for mask in (read, flip))
         if min(read, flip) > 0 and read.bit_count() == flip.bit_count():
             swizzle = Swizzle(read.bit_count(), min(low_read, low_flip), low_read - low_flip)
             if (swizzle.read_mask, swizzle.flip_mask) == (read, flip):

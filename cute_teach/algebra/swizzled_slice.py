@@ -12,7 +12,7 @@ import numpy as np
 
 from .composition import composition
 from .errors import CuteError, UnsoundError
-from .integers import choose, is_constant, is_power_of_two, value_of
+from .integers import choose, is_constant, is_power_of_two, lowest_bit, value_of
 from .layout import Layout, Mode, from_modes
 from .modes import size
 from .operation import checking, unchecked
@@ -87,7 +87,7 @@ def _field_modes(swizzle: Swizzle, offset: Any) -> tuple[list[Mode], list[Mode]]
 
     flipped, read = [], []
     for index in range(swizzle.bits):
-        z, y = ((mask & -mask) << index for mask in (swizzle.flip_mask, swizzle.read_mask))
+        z, y = (lowest_bit(mask) << index for mask in (swizzle.flip_mask, swizzle.read_mask))
         flipped.append((2, by_bit(y, z, -z)))
         read.append((2, by_bit(z, y + z, y - z)))
     return (flipped, read) if swizzle.shift > 0 else (read, flipped)

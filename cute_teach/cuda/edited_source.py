@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from ..algebra.errors import CuteError
-from ..parsing.pasted import LOOKALIKES
+from ..parsing.pasted import COLOUR, LOOKALIKES
 
-_NOISE = re.compile(r"(?m)^[\ufeff ]*```.*|[\ufeff\u200b]|\x1b\[[\d;]*[mK]")
+_NOISE = re.compile(rf"(?m)^[\ufeff ]*```.*|[\ufeff\u200b]|{COLOUR.pattern}")
 # Comments and strings are the learner's own words, and stay as they are.
 _WORDS_OR_ODD = re.compile(
     r"""(?P<words> //.* | /\*[\s\S]*?\*/ | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)' )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..algebra.coalesce import coalesce
-from ..algebra.integers import is_power_of_two
+from ..algebra.integers import is_power_of_two, lowest_bit
 from ..algebra.layout import Layout
 from ..algebra.modes import size
 from ..algebra.product import tile_to_shape
@@ -78,8 +78,8 @@ class Candidate:
     def longest_period(self) -> int:
         """A period divides a stage, so that any number of stages will do."""
         if self.width and not is_power_of_two(self.width):
-            return _power_of_two_in(self.width)  # CuTe cuts a period into whole bits, not thirds
-        return _power_of_two_in(size(self.tile))
+            return lowest_bit(self.width)  # CuTe cuts a period into whole bits, not thirds
+        return lowest_bit(size(self.tile))
 
     def tiling(self, stages: int) -> tuple[Any, ...]:
         """What tile_to_shape takes after the atom: the shape, and if need be the order."""
@@ -123,10 +123,6 @@ def swizzles(panel: Candidate, vector: int, element_bits: int) -> Iterator[Candi
         for reach in range(high + 1, _log2(panel.longest_period) + 1):
             for base in range(min(high - bits, reach - 2 * bits), low - 1, -1):
                 yield replace(panel, swizzle=Swizzle(bits, base, reach - bits - base))
-
-
-def _power_of_two_in(extent: int) -> int:
-    return extent & -extent
 
 
 def _log2(power: int) -> int:

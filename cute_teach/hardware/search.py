@@ -41,12 +41,15 @@ class Search:
 
     @cached_property
     def unswizzled(self) -> Priced:
-        own = Candidate(self.tile)
-        return self._price([own], self._patterns(own))[0]
+        return self._price([Candidate(self.tile)], self._own_patterns)[0]
 
     @cached_property
     def ideals(self) -> list[int]:
-        return [patterns.ideal for patterns in self._patterns(Candidate(self.tile))]
+        return [patterns.ideal for patterns in self._own_patterns]
+
+    @cached_property
+    def _own_patterns(self) -> list[Patterns]:
+        return self._patterns(Candidate(self.tile))
 
     def best_layout(self) -> tuple[Priced, str]:
         """The winner, and why it is no better."""
@@ -70,7 +73,7 @@ class Search:
         if any(self._change(index, panel.layout()) for index in choosers):
             return []
         candidates = list(swizzles(panel, self.vector, self.dtype.storage_bits))
-        patterns = self._patterns(panel)
+        patterns = self._patterns(panel) if panel.width else self._own_patterns
         if sum(len(each.repeats) for each in patterns) > PATTERNS_PER_PARTITION:
             candidates = [each for each in candidates if not self._refusal(each.layout())]
         return self._price(candidates, patterns) if candidates else []

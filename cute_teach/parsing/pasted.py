@@ -13,7 +13,7 @@ LOOKALIKES = str.maketrans(
     | dict.fromkeys("\u201c\u201d", '"')
 )
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&nbsp;": " "}
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _ESCAPED = re.compile(r"\\(?=[_*<>\[\]])|\\$", re.M)  # by Markdown, or to continue a line
 _FENCE = re.compile(r"^ *(?:`{3,}|~{3,}) *[\w+#-]* *$", re.M)
 _QUOTE = re.compile(r"^ *(?:>>>|\.\.\.|>(?: >)*)(?= |$)", re.M)
@@ -75,7 +75,7 @@ def only(text: str, start: int, end: int) -> str:
 
 
 def _plain(text: str) -> str:
-    text = _COLOUR.sub("", "\n".join(text.splitlines())).translate(LOOKALIKES)
+    text = COLOUR.sub("", "\n".join(text.splitlines())).translate(LOOKALIKES)
     text = re.sub("|".join(_ENTITIES), lambda found: _ENTITIES[found[0]], text)
     return _ESCAPED.sub("", re.sub(r"[^\S\n ]", " ", text))
 

@@ -13,6 +13,10 @@ MAX_STEPS = 1 << 20  # statements carried out, each for a batch of blocks. This 
 BATCH = 1 << 18  # cells: few enough to stay in the processor's cache
 
 
+def blocks_per_batch(survey: Survey) -> int:
+    return survey.blocks_at_once(BATCH * survey.unit)
+
+
 def require_within_limits(survey: Survey) -> None:
     geometry, unit = survey.geometry, survey.unit
     arrays = survey.in_space("gmem")
@@ -21,7 +25,7 @@ def require_within_limits(survey: Survey) -> None:
     threads = geometry.blocks * geometry.threads
     registers = 8 * sum(buffer.nbytes for buffer in survey.in_space("rmem"))
     at_once = max(survey.widest_statement, registers) * geometry.threads // unit
-    batches = -(-geometry.blocks // survey.blocks_at_once(BATCH * unit))
+    batches = -(-geometry.blocks // blocks_per_batch(survey))
     pieces = f"pieces of {unit} bits (its narrowest access)"
     for amount, limit, what in (
         (sum(buffer.nbytes for buffer in arrays), MAX_BYTES, "bytes in its arrays"),

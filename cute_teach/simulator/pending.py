@@ -42,8 +42,9 @@ class Pending:
         self.copies: list[InFlight] = []
         self.groups = np.zeros(lanes, np.int64)  # how many each thread has closed
 
-    def start(self, line: int, mask: Any, source: Cells, target: Cells, *contents: Any) -> None:
-        values, states = contents
+    def start(
+        self, line: int, mask: Any, source: Cells, target: Cells, values: Any, states: Any
+    ) -> None:
         waiting = np.broadcast_to(mask, self.groups.shape)
         self.copies.append(InFlight(line, source, target, values, states, self.groups, waiting))
 

@@ -12,7 +12,7 @@ from ..tensors.tensor import Tensor
 from .costs import Costs, count_costs
 from .events import Buffer, Naming
 from .findings import FAULTS, Finding
-from .limits import BATCH, require_within_limits
+from .limits import blocks_per_batch, require_within_limits
 from .lineage import is_common, one_lane
 from .machine import Machine
 from .store import State
@@ -60,8 +60,7 @@ class Run(Drawable):
         survey = self.survey
         machine = Machine(survey, self.inputs, contested)
         named: dict[str, Tensor] = {}
-        at_once = survey.blocks_at_once(BATCH * survey.unit)
-        with survey.sweep("Simulating", at_once, follow_cuts=True) as batches:
+        with survey.sweep("Simulating", blocks_per_batch(survey), follow_cuts=True) as batches:
             for lanes, events in batches:
                 machine.start(lanes)
                 for event in events:

@@ -332,7 +332,7 @@ def test_a_race_found_late_leaves_the_earlier_read_open():
 @pytest.mark.parametrize("seed", range(300))
 def test_races_are_exactly_those_of_the_definition(seed, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr("cute_teach.simulator.run.BATCH", rng.choice([1, 1 << 18]))
+    monkeypatch.setattr("cute_teach.simulator.limits.BATCH", rng.choice([1, 1 << 18]))
     lines, touches, barriers = [], [], 0
     for step in range(rng.randint(2, 6)):
         if rng.random() < 0.3:
