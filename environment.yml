@@ -15,6 +15,7 @@ dependencies:
   - pillow>=10
   - platformdirs>=4
   - psutil>=5.9
+  - tqdm>=4.66
   - pip
   # The course itself, and NVIDIA's wheels where they exist: CUTLASS 4.2.0 and its compiler.
   - pip:

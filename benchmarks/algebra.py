@@ -1,6 +1,6 @@
 """The algebra beside tensor-layouts and pycute, in one run.
 
-    uv run --with tensor-layouts benchmarks/algebra.py
+    uv run --with tensor-layouts python -m benchmarks.algebra
 
 Every call in a round gets another input. A figure is the best of several rounds, in CPU time.
 """

@@ -1,12 +1,12 @@
 """Copies and transposes in the kernel language, beside cudaMemcpy and CuPy's transpose.
 
-Needs a GPU:  python benchmarks/bandwidth.py
+Needs a GPU:  python -m benchmarks.bandwidth
 """
 
 import cupy
-from fast_kernels import flat_copy, ragged_transpose, transpose, tutorial_copy
 
 import cute_teach as cute
+from benchmarks.fast_kernels import flat_copy, ragged_transpose, transpose, tutorial_copy
 from cute_teach.cuda.timing import median_seconds
 
 SHAPES = [(16384, 16384), (4096, 4096), (10000, 7001)]

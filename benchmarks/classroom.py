@@ -1,6 +1,6 @@
 """A class runs one lesson at the same moment on one machine, starting from empty compile caches.
 
-python benchmarks/classroom.py [LESSON] [--learners 20] [--caches shared separate]
+python -m benchmarks.classroom [LESSON] [--learners 20] [--caches shared separate]
 
 A learner's result is right if its text, but for the "GPU:" lines, equals the lesson's saved text.
 Memory is the peak resident size of a learner's kernel and its children, without their Lab server.

@@ -1,6 +1,6 @@
 """From an edited kernel to its result on the GPU, beside nvcc compiling the same source.
 
-Needs a GPU and nvcc:  python benchmarks/edit_to_launch.py
+Needs a GPU and nvcc:  python -m benchmarks.edit_to_launch
 """
 
 import os

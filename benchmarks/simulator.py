@@ -1,6 +1,6 @@
 """The simulator, with all checks, beside Numba's CUDA simulator on the same copy.
 
-uv run --with numba python benchmarks/simulator.py
+uv run --with numba python -m benchmarks.simulator
 """
 
 import os

@@ -1,17 +1,21 @@
 """How long find_swizzle takes, from a 1-bit sliver to tiles that fill shared memory.
 
-python benchmarks/swizzle_finder.py
+python -m benchmarks.swizzle_finder
 """
 
-import sys
 import time
 import timeit
-from pathlib import Path
 
 import cute_teach as cute
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "hardware"))
-from swizzle_problems import LARGE, by_rows, cp_async, gemm_tile, ldmatrix, plain, thread_1876
+from tests.hardware.swizzle_problems import (
+    LARGE,
+    by_rows,
+    cp_async,
+    gemm_tile,
+    ldmatrix,
+    plain,
+    thread_1876,
+)
 
 BIT, BYTE, HALF, FLOAT = cute.uint1_t, cute.uint8_t, cute.half_t, cute.float32_t
 

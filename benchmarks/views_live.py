@@ -1,6 +1,6 @@
 """Control to paint in real JupyterLab, for a 128x128 tile, and memory over 1,000 slider moves.
 
-    uv run python benchmarks/views_live.py
+    uv run python -m benchmarks.views_live
 
 A time runs from the control's change in the page, through the kernel and back, to the frame after
 the canvas was painted. Every change is to a setting that wasn't drawn just before.
@@ -11,9 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "views"))
-
-from lab import find_chromium, open_lab
+from tests.views.lab import find_chromium, open_lab
 
 TILE = "(128,128):(128,1)"
 SETUP = f"""
@@ -28,7 +26,7 @@ THREADS = [
 PASTES = [f"Sw<{b},{m},5> o _0 o (_128,_128):(_128,_1)" for b in (1, 2, 3, 4) for m in (2, 3, 4)]
 BASES = [1, 3, 0, 4, 5, 2] * 2
 RUN = """
-from cute_teach.views.kernels import run_through_shared
+from cute_teach.views.widgets.trial_kernels import run_through_shared
 run_through_shared(tiled, tile, swizzled, 128)
 """
 CASES = {

@@ -1,6 +1,6 @@
 """A saved picture of a layout, against tensor-layouts' draw_layout.
 
-    uv run --with tensor-layouts python benchmarks/views_saved.py
+    uv run --with tensor-layouts python -m benchmarks.views_saved
 
 Each side writes a PNG with its own defaults. Times are CPU seconds, the best of three, each on a
 different layout, after one small picture to load the libraries. Both label every cell of 32x32.

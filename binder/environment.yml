@@ -14,4 +14,5 @@ dependencies:
   - pillow>=10
   - platformdirs>=4
   - psutil>=5.9
+  - tqdm>=4.66
   - pip

@@ -16,11 +16,11 @@ from .cuda.launch import to_gpu
 from .cuda.toolchain import MissingToolError
 from .language.cpp import Source
 from .language.program import read_program
+from .language.survey import Survey, survey
 from .language.syntax import check
-from .simulator.lanes import Geometry
-from .simulator.progress import progress
-from .simulator.run import Run
-from .simulator.survey import Survey, survey
+from .machine.lanes import Geometry
+from .machine.progress_bar import progress
+from .machine.run import Run
 
 DEFAULT_ARCH = "sm_90"
 

@@ -1,8 +1,8 @@
 """Check the model against real CuTe: the installed CUTLASS headers, compiled by g++.
 
-    python tools/check_against_cute.py                       # 10 fresh cases of each topic
-    python tools/check_against_cute.py --recorded --random 0 # everything in tests/cases/cute
-    python tools/check_against_cute.py --random 200 --seed 7 --topics swizzle partition
+    python -m tools.check_against_cute                       # 10 fresh cases of each topic
+    python -m tools.check_against_cute --recorded --random 0 # everything in tests/cases/cute
+    python -m tools.check_against_cute --random 200 --seed 7 --topics swizzle partition
 
 Each case must print the same text and give the same offsets. Where CuTe refuses, the model must
 quote its static_assert. Where the model raises UnsoundError, `.cute_result` must be what CuTe
@@ -19,12 +19,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cute_oracle.answer import Answer, difference, modelled, parsed, recorded
-from cute_oracle.compiler import Compiler
-from cute_oracle.spelling import in_cpp
-from cute_oracle.topics import TOPICS, random_case
-
 from cute_teach.cuda.toolchain import find_toolchain
+from tools.cute_oracle.answer import Answer, difference, modelled, parsed, recorded
+from tools.cute_oracle.compiler import Compiler
+from tools.cute_oracle.spelling import in_cpp
+from tools.cute_oracle.topics import TOPICS, random_case
 
 RECORDED = Path(__file__).parents[1] / "tests" / "cases" / "cute"
 BATCH = 40  # cases in a translation unit

@@ -1,6 +1,6 @@
 """Install the last commit in each way that a user can, outside the checkout, and take the course.
 
-python tools/check_installs.py [WAY ...] [--python 3.13] [--lessons 04] [--keep DIR]
+python -m tools.check_installs [WAY ...] [--python 3.13] [--lessons 04] [--keep DIR]
 
 Each install must open JupyterLab on every lesson, pass `cute-teach doctor`, and run the lessons
 with their saved outputs from an empty compile cache. Needs uv, git, and for conda micromamba.
@@ -20,10 +20,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from servers import ask, free_port, serving
-
 from cute_teach.course.lessons import lessons
 from cute_teach.course.running import MemoryWatch
+from tools.servers import ask, free_port, serving
 
 ROOT = Path(__file__).parents[1]
 BINDER_BYTES = 2 * 10**9

@@ -1,6 +1,6 @@
 """Run docs/teaching.md's JupyterHub set-up on loopback, and take two learners through a lesson.
 
-python tools/check_jupyterhub.py [LESSON]
+python -m tools.check_jupyterhub [LESSON]
 
 Needs uv and npm. Learners get scratch home folders and an API token in place of system accounts.
 """
@@ -17,9 +17,9 @@ from pathlib import Path
 import nbformat
 import websocket
 from jupyter_client.session import Session
-from servers import ask, free_port, serving
 
 from cute_teach.course.lessons import lessons
+from tools.servers import ask, free_port, serving
 
 ROOT = Path(__file__).parents[1]
 LEARNERS = ("learner1", "learner2")

@@ -28,7 +28,16 @@ def profile(launches: list[tuple[Launch, list]]) -> list[dict[str, int]]:
         jobs.write_bytes(pickle.dumps(launches))
         options = ["--clock-control", "none", "--cache-control", "none", "--csv", "--page", "raw"]
         options += ["--print-units", "base", "--metrics", ",".join(COUNTERS.values())]
-        command = ["ncu", *options, "--log-file", log, sys.executable, __file__, jobs]
+        command = [
+            "ncu",
+            *options,
+            "--log-file",
+            log,
+            sys.executable,
+            "-m",
+            "tools.measure_counters",
+            jobs,
+        ]
         if subprocess.run(command, check=False).returncode:
             sys.exit(log.read_text())
         table = [line for line in log.read_text().splitlines() if line.startswith('"')]

@@ -1,6 +1,6 @@
 """Measures recorded instructions again on this machine's GPU, and prints each count that differs.
 
-    python tools/measure_instructions.py tests/cases/h100/stmatrix.jsonl [--every 10]
+    python -m tools.measure_instructions tests/cases/h100/stmatrix.jsonl [--every 10]
 
 It needs CuPy and Nsight Compute (`ncu`), and takes about 0.15 s a case.
 """
@@ -10,11 +10,11 @@ import json
 from pathlib import Path
 
 import numpy as np
-from measure_counters import profile
 
 from cute_teach.cuda.compiler import compile_source
 from cute_teach.cuda.device import require_gpu
 from cute_teach.cuda.launch import Launch
+from tools.measure_counters import profile
 
 # One warp reads its addresses from a table, then executes the instruction once.
 KERNEL = r"""

@@ -1,6 +1,6 @@
 """Compares the simulator's costs of whole kernels with this machine's GPU counters.
 
-    python tools/measure_kernels.py [--record tests/cases/h100/kernels.jsonl]
+    python -m tools.measure_kernels [--record tests/cases/h100/kernels.jsonl]
 
 It needs CuPy, Nsight Compute (`ncu`) and `ptxas`.
 The kernels are in tests/hardware/counted_kernels.py.
@@ -16,14 +16,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from measure_counters import profile
 
 import cute_teach as cute
 from cute_teach.cuda.device import require_gpu
 from cute_teach.cuda.job import Job
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "hardware"))
-from counted_kernels import CASES
+from tests.hardware.counted_kernels import CASES
+from tools.measure_counters import profile
 
 
 def without_constants(ptx: str, arch: str, cubin: Path) -> str:

@@ -1,6 +1,6 @@
 """On a GPU, run the lessons that time a kernel, and keep the figures for learners with none.
 
-    python tools/record_timings.py
+    python -m tools.record_timings
 
 Then run tools/refresh_notebooks.py, so that the saved outputs show them.
 """

@@ -1,6 +1,6 @@
 """Run lessons and save their outputs, with the same bytes each time.
 
-python tools/refresh_notebooks.py [--check] [NAME ...]
+python -m tools.refresh_notebooks [--check] [NAME ...]
 """
 
 import argparse

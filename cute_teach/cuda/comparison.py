@@ -7,7 +7,7 @@ import numpy as np
 
 from ..algebra.errors import CuteError
 from ..algebra.text import counted
-from ..simulator.run import Run
+from ..machine.run import Run
 from .device import find_gpu, why_no_gpu
 from .diagnostics import CompileError
 from .isolated import Outcome, run_isolated

@@ -8,10 +8,10 @@ from typing import Any
 
 from ..algebra.errors import CuteError, UnsoundError
 from ..language.cpp import Translation, translate
-from ..simulator.events import Buffer
-from ..simulator.preflight import preflight
-from ..simulator.progress import progress
-from ..simulator.survey import Survey
+from ..language.survey import Survey
+from ..machine.events import Buffer
+from ..machine.preflight import preflight
+from ..machine.progress_bar import progress
 from ..tensors.pointers import Pointer
 from .cache import digest, keep, path_for
 from .compiler import Compiled, compile_source

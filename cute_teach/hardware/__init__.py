@@ -1,8 +1,8 @@
 """What memory accesses cost on the GPU, and the swizzle that makes them cheapest."""
 
 from .answer import SwizzleAnswer
+from .counted_instructions import is_counted
 from .finder import find_swizzle
-from .instructions import is_counted
 from .warp import LaneGroup, lane_groups, sectors, wavefronts
 
 __all__ = [

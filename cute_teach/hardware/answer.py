@@ -11,9 +11,9 @@ from ..algebra.product import tile_to_shape
 from ..algebra.swizzle import Swizzle
 from ..algebra.tuples import product_each
 from ..tensors.element_types import ElementType
-from ..tensors.source import to_cpp, to_python
+from ..tensors.source_text import to_cpp, to_python
 from ..tensors.tiled_copy import TiledCopy
-from .instructions import INSTRUCTIONS
+from .counted_instructions import INSTRUCTIONS
 
 _COLUMNS = {"plain": "unswizzled", "found": "wavefronts", "padded": "padded", "ideal": "ideal"}
 

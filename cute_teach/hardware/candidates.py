@@ -16,7 +16,7 @@ from ..algebra.swizzle import Swizzle
 from ..algebra.swizzled_layout import composition
 from ..algebra.tuples import product_each, wrap
 from .costs import Integers
-from .instructions import BANKS, WORD
+from .counted_instructions import BANKS, WORD
 
 _NO_SWIZZLE = Swizzle(0, 0, 0)
 

@@ -12,8 +12,8 @@ before counting wavefronts: those of cp.async are refused.
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tensors.instructions import WARP
-from .instructions import BANKS, LINE, SECTOR, WORD, Instruction, find_instruction
+from ..tensors.copy_ops import WARP
+from .counted_instructions import BANKS, LINE, SECTOR, WORD, Instruction, find_instruction
 
 Integers = NDArray[np.integer]
 Mask = NDArray[np.bool_]

@@ -11,7 +11,7 @@ from ..algebra.modes import size
 from ..tensors.element_types import ElementType
 from .answer import Padding, spelled
 from .candidates import Candidate, as_matrix, panels, swizzles
-from .instructions import BANKS, WORD
+from .counted_instructions import BANKS, WORD
 from .traffic import Access, Patterns, Traffic
 
 PATTERNS_PER_PARTITION = 400  # counting this many takes as long as asking CuTe for a partition

@@ -9,14 +9,14 @@ from ..algebra.errors import CuteError
 from ..algebra.integers import dyn
 from ..algebra.modes import rank, size
 from ..algebra.tilers import blanks
+from ..tensors.copy_ops import WARP
 from ..tensors.copying import plan_copy
 from ..tensors.element_types import ElementType
-from ..tensors.instructions import WARP
 from ..tensors.pointers import make_gmem_ptr, make_smem_ptr
 from ..tensors.tensor import Tensor, make_fragment_like, make_tensor
 from ..tensors.tiled_copy import TiledCopy
 from .costs import Integers, Mask, count_wavefronts, ideal_wavefronts
-from .instructions import INSTRUCTIONS
+from .counted_instructions import INSTRUCTIONS
 
 _HASH_WEIGHTS = np.random.default_rng(0).integers(1 << 63, size=2 * WARP + 1)
 

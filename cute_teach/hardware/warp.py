@@ -9,9 +9,9 @@ from typing import SupportsIndex
 import numpy as np
 
 from ..algebra.errors import CuteError
-from ..tensors.instructions import WARP
+from ..tensors.copy_ops import WARP
 from .costs import Integers, Mask, count_sectors, count_wavefronts, group_wavefronts, groups_double
-from .instructions import Instruction, find_instruction
+from .counted_instructions import Instruction, find_instruction
 
 Addresses = Iterable[SupportsIndex | None]
 

@@ -1,5 +1,6 @@
 """What a kernel's body may say: its checked syntax tree, and that tree as CuTe C++."""
 
+from ..tensors.copy_functions import clear, copy, copy_aligned, copy_if, fill
 from .intrinsics import (
     blockDim,
     blockIdx,
@@ -11,7 +12,6 @@ from .intrinsics import (
     thread0,
     threadIdx,
 )
-from .movers import clear, copy, copy_aligned, copy_if, fill
 
 __all__ = [
     "blockDim",

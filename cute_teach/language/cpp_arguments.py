@@ -10,7 +10,7 @@ from ..algebra.modes import is_static
 from ..algebra.swizzled_layout import ComposedLayout
 from ..tensors.element_types import ElementType
 from ..tensors.pointers import Pointer
-from ..tensors.source import to_cpp
+from ..tensors.source_text import to_cpp
 from ..tensors.tensor import Tensor
 from .cpp_names import Names
 

@@ -6,8 +6,8 @@ from typing import Any
 from ..algebra.integers import Dyn
 from ..algebra.strides import Major
 from ..algebra.tuples import leaves
+from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ElementType
-from ..tensors.instructions import CopyOp
 from .cpp_arguments import constant, typed_pointer
 from .cpp_names import Names
 from .facts import Element, Facts

@@ -13,8 +13,8 @@ from ..algebra.strides import Major
 from ..algebra.swizzle import Swizzle
 from ..algebra.swizzled_layout import ComposedLayout
 from ..tensors import Copy_Atom, TiledCopy
+from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ElementType
-from ..tensors.instructions import CopyOp
 from .intrinsics import Axis, Dim3
 from .program import Program, is_blank
 from .vocabulary import METHODS, PROPERTIES, Word, word_for

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import algebra, tensors
-from . import intrinsics, movers
+from ..tensors import copy_functions
+from . import intrinsics
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ WORDS: dict[Any, Word] = {
         UniversalCopy""",
         is_type=True,
     ),
-    **_words(movers, "clear copy copy_aligned copy_if fill", is_statement=True),
+    **_words(copy_functions, "clear copy copy_aligned copy_if fill", is_statement=True),
     **_words(intrinsics, "cp_async_fence cp_async_wait", values=0, is_statement=True),
     **_words(intrinsics, "shared_memory thread0"),
     intrinsics.syncthreads: Word("syncthreads", "__syncthreads", is_statement=True),

@@ -10,7 +10,9 @@ from ..algebra import CuteError, Swizzle, dyn, get, to_text
 from ..algebra.integers import Dyn
 from ..algebra.layout import Mapping
 from ..tensors.element_types import ElementType
-from . import arithmetic, limits, vocabulary
+from . import operators as arithmetic
+from . import paste_limits as limits
+from . import vocabulary
 from .comma import describe_trap
 from .grammars import start
 from .meanings import Function, Members, RawPointer, Unknown

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from .limits import MAX_DEPTH, MAX_TOKENS
+from .paste_limits import MAX_DEPTH, MAX_TOKENS
 from .pasted import Pasted
 
 _PAIRS = {"(": ")", "[": "]", "{": "}"}

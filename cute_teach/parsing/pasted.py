@@ -3,7 +3,7 @@
 import re
 
 from ..algebra.errors import CuteError
-from .limits import MAX_CHARACTERS
+from .paste_limits import MAX_CHARACTERS
 
 LOOKALIKES = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width ASCII

@@ -9,7 +9,7 @@ from lark import Token, Tree
 from ..algebra import ComposedLayout, CuteError, E, Layout, Swizzle, composition, dyn, upcast
 from ..algebra.swizzle import mixed_bits
 from ..algebra.tuples import wrap
-from . import limits
+from . import paste_limits as limits
 from .grammars import build, lex, start
 from .pasted import Pasted
 from .printed_copy import copy_from_fields

@@ -10,8 +10,8 @@ from typing import Any
 from .. import tensors
 from ..algebra import CuteError
 from ..tensors import Copy_Atom, make_tiled_copy_impl
+from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ELEMENT_TYPES, ElementType, unsigned
-from ..tensors.instructions import CopyOp
 
 _BY_WIDTH = {"16b": "half_t", "32b": "float32_t", "64b": "float64_t"}
 _IN_THE_DSL = {"f16": "half_t", "bf16": "bfloat16_t", "f32": "float32_t", "f64": "float64_t"}

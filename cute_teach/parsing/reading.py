@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from ..algebra import CuteError
+from .declarations import read_source
 from .pasted import Pasted, blank, only
 from .printed import read_printed
-from .source import read_source
 
 _CPP = re.compile(
     r"::|\{\s*\}|\w\s*<\s*_\d|\b(?:auto|using|constexpr|typedef|decltype)\b|#define"

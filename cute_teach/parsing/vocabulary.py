@@ -18,9 +18,9 @@ from ..algebra.modes import plain_layout
 from ..algebra.swizzle import mixed_bits
 from ..algebra.tuples import leaves, product
 from ..tensors.element_types import ElementType
-from . import limits
-from .arithmetic import integer
+from . import paste_limits as limits
 from .meanings import Function, RawPointer, Unknown
+from .operators import integer
 
 _MODEL = {name: getattr(room, name) for room in (algebra, tensors) for name in room.__all__}
 _TYPE_NAMES = {

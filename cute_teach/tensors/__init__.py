@@ -1,27 +1,7 @@
 """Element types, pointers, tensors, partitions, copy atoms and TiledCopy."""
 
 from .atom import Copy_Atom
-from .element_types import (
-    bfloat16_t,
-    bool_t,
-    float32_t,
-    float64_t,
-    half_t,
-    int4_t,
-    int8_t,
-    int16_t,
-    int32_t,
-    int64_t,
-    uint1_t,
-    uint2_t,
-    uint4_t,
-    uint8_t,
-    uint16_t,
-    uint32_t,
-    uint64_t,
-    uint128_t,
-)
-from .instructions import (
+from .copy_ops import (
     SM80_CP_ASYNC_CACHEALWAYS,
     SM80_CP_ASYNC_CACHEALWAYS_ZFILL,
     SM80_CP_ASYNC_CACHEGLOBAL,
@@ -43,11 +23,31 @@ from .instructions import (
     SM90_U32x4_STSM_N,
     UniversalCopy,
 )
+from .element_types import (
+    bfloat16_t,
+    bool_t,
+    float32_t,
+    float64_t,
+    half_t,
+    int4_t,
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint1_t,
+    uint2_t,
+    uint4_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+    uint128_t,
+)
 from .partition import local_partition, local_tile
 from .pointers import make_gmem_ptr, make_smem_ptr
 from .predicate import in_bounds
 from .printing import print_tensor
-from .source import to_cpp, to_python
+from .source_text import to_cpp, to_python
 from .tensor import (
     Tensor,
     coords,

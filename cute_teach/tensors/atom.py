@@ -7,8 +7,8 @@ from ..algebra.layout import Layout
 from ..algebra.modes import size
 from ..algebra.operation import unchecked
 from ..algebra.recast import upcast
+from .copy_ops import CopyOp
 from .element_types import ElementType, require_type
-from .instructions import CopyOp
 
 
 @dataclass(unsafe_hash=True, repr=False)

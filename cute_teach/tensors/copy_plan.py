@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .instructions import CopyOp
+from .copy_ops import CopyOp
 
 
 @dataclass(frozen=True)

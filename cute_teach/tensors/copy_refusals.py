@@ -11,8 +11,8 @@ from ..algebra.listing import spread
 from ..algebra.modes import plain_layout, rank, size
 from ..algebra.text import to_text
 from .atom import Copy_Atom
+from .copy_ops import CopyOp
 from .copy_plan import CopyPlan, Operand
-from .instructions import CopyOp
 from .predicate import Predicate
 from .tensor import Tensor, addresses, recast, require_tensor
 

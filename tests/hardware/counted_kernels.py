@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from swizzle_problems import by_rows, cp_async, ldmatrix, plain
 
 import cute_teach as cute
+from tests.hardware.swizzle_problems import by_rows, cp_async, ldmatrix, plain
 
 BYTE, HALF, FLOAT, DOUBLE = cute.uint8_t, cute.half_t, cute.float32_t, cute.float64_t
 

@@ -6,7 +6,10 @@ import timeit
 
 import numpy as np
 import pytest
-from swizzle_problems import (
+
+import cute_teach as cute
+from cute_teach.hardware.costs import count_wavefronts
+from tests.hardware.swizzle_problems import (
     LARGE,
     NEED_PANELS,
     by_rows,
@@ -17,9 +20,6 @@ from swizzle_problems import (
     random_problem,
     thread_1876,
 )
-
-import cute_teach as cute
-from cute_teach.hardware.costs import count_wavefronts
 
 FLOAT, HALF = cute.float32_t, cute.half_t
 ROWS, COLUMNS = plain(FLOAT, by_rows(4, 32)), plain(FLOAT, cute.Layout((32, 4)))

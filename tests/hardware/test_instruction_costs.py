@@ -7,7 +7,7 @@ import pytest
 
 from cute_teach.algebra.errors import CuteError
 from cute_teach.hardware import costs, is_counted, lane_groups, sectors, wavefronts
-from cute_teach.hardware.instructions import INSTRUCTIONS
+from cute_teach.hardware.counted_instructions import INSTRUCTIONS
 
 
 def recorded(name):

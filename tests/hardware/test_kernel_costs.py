@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from counted_kernels import CASES, pipelined
-from swizzle_problems import gemm_tile
 
 import cute_teach as cute
+from tests.hardware.counted_kernels import CASES, pipelined
+from tests.hardware.swizzle_problems import gemm_tile
 
 LINES = (Path(__file__).parents[1] / "cases/h100/kernels.jsonl").read_text().splitlines()
 RECORDED = {record.pop("kernel"): record for record in map(json.loads, LINES)}

@@ -1,11 +1,11 @@
 """Real CuTe partitions and copies with the C++ that find_swizzle prints."""
 
 import pytest
-from swizzle_problems import NEED_PANELS, gemm_tile, thread_1876
 
 import cute_teach as cute
 from cute_teach.cuda.compiler import compile_source
 from cute_teach.cuda.toolchain import MissingToolError
+from tests.hardware.swizzle_problems import NEED_PANELS, gemm_tile, thread_1876
 
 KERNEL = """\
 #include <cute/tensor.hpp>

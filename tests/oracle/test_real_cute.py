@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-TOOLS = Path(__file__).parents[2] / "tools"
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.skipif(
@@ -17,8 +17,8 @@ TOOLS = Path(__file__).parents[2] / "tools"
 )
 def test_the_model_agrees_with_the_installed_cutlass():
     options = ["--seed", "0", "--random", "4", "--recorded", "24"]
-    command = [sys.executable, TOOLS / "check_against_cute.py", *options]
-    run = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-m", "tools.check_against_cute", *options]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "88 cases" in run.stdout
     assert " 0 refused" not in run.stdout
@@ -42,8 +42,7 @@ def test_the_model_agrees_with_the_installed_cutlass():
         ("composition(make_layout((8, 8), (8, 1)), make_layout(8, 5))", {"text": "_8:_40"}, False),
     ],
 )
-def test_each_kind_of_difference_is_seen(python, real, same, monkeypatch):
-    monkeypatch.syspath_prepend(TOOLS)
-    from cute_oracle.answer import Answer, difference, modelled
+def test_each_kind_of_difference_is_seen(python, real, same):
+    from tools.cute_oracle.answer import Answer, difference, modelled
 
     assert (difference(Answer(**real), modelled(python)) == "") == same

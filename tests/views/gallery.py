@@ -1,13 +1,9 @@
 """One example of every view, small and large, as source text that a notebook can run."""
 
-from pathlib import Path
-
-SETUP = f"""
-import sys
-sys.path.insert(0, {str(Path(__file__).parent)!r})
+SETUP = """
 import numpy as np
 from cute_teach import *
-from sample_kernels import *
+from tests.views.sample_kernels import *
 
 swizzled = composition(Swizzle(1, 1, 1), Layout((8, 8), (1, 8)))
 out = make_tensor(make_gmem_ptr(float32_t, np.zeros(64, np.float32)), swizzled)

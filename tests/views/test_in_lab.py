@@ -1,11 +1,11 @@
 """Every view in real JupyterLab. One server, page and kernel serve all of these tests."""
 
 import pytest
-from gallery import EVERYTHING, SETUP
-from lab import expect, find_chromium, open_lab  # skips these tests without Playwright
 
-from cute_teach.views.palette import NOTHING
-from cute_teach.views.text import spell
+from cute_teach.views.scenes.cell_text import spell
+from cute_teach.views.scenes.palette import NOTHING
+from tests.views.gallery import EVERYTHING, SETUP
+from tests.views.lab import expect, find_chromium, open_lab  # skips these tests without Playwright
 
 TITLE_IS_LIGHT = """(canvas) => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, 200, 16);

@@ -8,11 +8,12 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pytest
-from gallery import EVERYTHING, SETUP
 from PIL import Image
 
 import cute_teach as cute
-from cute_teach.views import page, palette, picture
+from cute_teach.views.drawing import page, picture
+from cute_teach.views.scenes import palette
+from tests.views.gallery import EVERYTHING, SETUP
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from sample_kernels import staged, through_registers
 
 import cute_teach as cute
 from cute_teach.kernel import Kernel, NotCompiled
-from cute_teach.views import page, palette
-from cute_teach.views.scene import Mark
-from cute_teach.views.text import spell
+from cute_teach.views.drawing import page
+from cute_teach.views.scenes import palette
+from cute_teach.views.scenes.cell_text import spell
+from cute_teach.views.scenes.scene import Mark
+from tests.views.sample_kernels import staged, through_registers
 
 EXPLORERS = [cute.explore_swizzle, cute.explore_copy, cute.playground]
 

@@ -10,9 +10,10 @@ import pytest
 
 import cute_teach as cute
 from cute_teach import CuteError, Layout, Swizzle, show
-from cute_teach.views import page, palette
-from cute_teach.views.scene import Axis, Line, Mark
-from cute_teach.views.text import numbers, spell
+from cute_teach.views.drawing import page
+from cute_teach.views.scenes import palette
+from cute_teach.views.scenes.cell_text import numbers, spell
+from cute_teach.views.scenes.scene import Axis, Line, Mark
 
 CASES = Path(__file__).parents[1] / "cases"
 FLOAT4 = cute.Copy_Atom(cute.UniversalCopy(cute.uint128_t), cute.float32_t)

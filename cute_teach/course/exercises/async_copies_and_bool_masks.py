@@ -13,7 +13,7 @@ from cute_teach.course.checks import (
     require_type,
     same_results,
 )
-from cute_teach.simulator.store import State
+from cute_teach.machine.store import State
 
 
 @exercise(

@@ -1,0 +1,117 @@
+"""The threads of a launch. A *lane* is one thread; arrays over lanes have axes (block, thread)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..algebra.errors import CuteError
+from ..algebra.integers import Dyn, as_integer
+from ..algebra.text import counted
+from ..language.intrinsics import Axis
+from ..tensors.copy_ops import WARP
+
+MAX_BLOCK_THREADS = 1024
+_MOST = {"grid": (2**31 - 1, 65535, 65535), "block": (1024, 1024, 64)}
+
+
+@dataclass(frozen=True)
+class Geometry:
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+
+    @classmethod
+    def of(cls, grid: Any, block: Any) -> "Geometry":
+        geometry = cls(_dim3(grid, "grid"), _dim3(block, "block"))
+        if geometry.threads > MAX_BLOCK_THREADS:
+            raise CuteError(
+                f"A block of {geometry.threads} threads is more than a GPU's {MAX_BLOCK_THREADS}.",
+                fix="Use more blocks, or give each thread more values.",
+            )
+        return geometry
+
+    @property
+    def blocks(self) -> int:
+        return prod(self.grid)
+
+    @property
+    def threads(self) -> int:
+        return prod(self.block)
+
+    def batches(self, blocks_at_once: int) -> Iterator["Lanes"]:
+        for first in range(0, self.blocks, blocks_at_once):
+            yield Lanes(self, first, min(blocks_at_once, self.blocks - first))
+
+    def block_number(self, block: Any) -> int:
+        place = [int(index) for index in np.ravel(block)]
+        limits = self.grid if len(place) > 1 else (self.blocks,)
+        if len(place) > 3 or not all(0 <= i < n for i, n in zip(place, limits, strict=False)):
+            raise CuteError(f"A grid of {self.grid} has no block {block}.")
+        return sum(index * prod(self.grid[:axis]) for axis, index in enumerate(place))
+
+    def name_thread(self, block: int, thread: int) -> str:
+        name = f"thread {_place(thread, self.block)}"
+        return name + (f" of block {_place(block, self.grid)}" if self.blocks > 1 else "")
+
+    def __str__(self) -> str:
+        return f"{counted(self.blocks, 'block')} of {counted(self.threads, 'thread')}"
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """All threads of `count` blocks, from block number `first` on."""
+
+    geometry: Geometry
+    first: int
+    count: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.count, self.geometry.threads
+
+    @property
+    def blocks(self) -> Any:
+        return np.arange(self.first, self.first + self.count)[:, None]
+
+    @property
+    def threads(self) -> Any:
+        return np.arange(self.geometry.threads)[None, :]
+
+    def value(self, axis: Axis) -> Dyn:
+        dims = (
+            self.geometry.block
+            if axis.variable in ("threadIdx", "blockDim")
+            else self.geometry.grid
+        )
+        if axis.variable.endswith("Dim"):
+            return Dyn(dims[axis.index])
+        numbers = self.threads if axis.variable == "threadIdx" else self.blocks
+        return Dyn(numbers // prod(dims[: axis.index]) % dims[axis.index])
+
+
+def by_warp(values: Any, threads: int) -> Any:
+    """Split the last axis into (warp, lane), and fill a last warp that is short with zeros."""
+    values = np.broadcast_to(values, (*np.shape(values)[:-1], threads))
+    if short := -threads % WARP:
+        values = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, short)])
+    return values.reshape(*values.shape[:-1], -1, WARP)
+
+
+def _place(number: int, dims: tuple[int, ...]) -> str:
+    used = max((axis + 1 for axis, extent in enumerate(dims) if extent > 1), default=1)
+    place = tuple(number // prod(dims[:axis]) % dims[axis] for axis in range(used))
+    return str(place if used > 1 else place[0])
+
+
+def _dim3(extents: Any, role: str) -> tuple[int, ...]:
+    given = extents if isinstance(extents, tuple | list) else (extents,)
+    dims = tuple(int(as_integer(extent, f"each extent of the {role}")) for extent in given)
+    most = _MOST[role]
+    if not 1 <= len(dims) <= 3 or not all(1 <= n <= m for n, m in zip(dims, most, strict=False)):
+        raise CuteError(
+            f"No GPU can launch a {role} of {extents}.",
+            fix=f"Give one to three extents, from 1 up to {most}.",
+        )
+    return dims + (1,) * (3 - len(dims))

@@ -1,0 +1,74 @@
+"""The calls that write to a tensor. Outside a kernel they act at once, as one thread.
+
+On tensors with no data they move nothing, but still refuse what CuTe refuses.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..algebra.errors import CuteError
+from .copy_plan import CopyPlan
+from .copying import plan_copy
+from .element_types import unsigned
+from .tensor import Tensor, require_tensor
+
+
+def copy(*args: Any) -> None:
+    """`copy(src, dst)`, or `copy(tiled_copy_or_atom, src, dst)`."""
+    _move_now(*plan_call("copy", args))
+
+
+def copy_aligned(*args: Any) -> None:
+    """`copy(src, dst)`, with a promise that pointers and run-time strides are 128-bit aligned."""
+    _move_now(*plan_call("copy_aligned", args))
+
+
+def copy_if(*args: Any) -> None:
+    """`copy_if(tiled_copy, predicate, src, dst)`. A vector goes by its first element's verdict."""
+    _move_now(*plan_call("copy_if", args))
+
+
+def fill(tensor: Tensor, value: Any) -> None:
+    """Set every element to `value`."""
+    require_tensor(tensor, "What is filled", of_data=True)[None] = value
+
+
+def clear(tensor: Tensor) -> None:
+    """Set every element to zero."""
+    fill(tensor, 0)
+
+
+def plan_call(name: str, args: Any) -> tuple[CopyPlan, Tensor, Tensor]:
+    form = "predicate, src, dst" if name == "copy_if" else "src, dst"
+    extra = len(args) - len(form.split())
+    if extra not in ((0,) if name == "copy_aligned" else (0, 1)):
+        other = "" if name == "copy_aligned" else f" or {name}(tiled_copy, {form})"
+        raise CuteError(f"{name} got {len(args)} arguments.", fix=f"Write {name}({form}){other}.")
+    if name == "copy_if" and args[-3] is None:
+        raise CuteError("copy_if needs a predicate, not None.")
+    atom, predicate = args[0] if extra else None, args[-3] if name == "copy_if" else None
+    src, dst = args[-2:]
+    return plan_copy(atom, src, dst, predicate, aligned=name == "copy_aligned"), src, dst
+
+
+def _move_now(plan: CopyPlan, src: Tensor, dst: Tensor) -> None:
+    if src.pointer.allocation is None and dst.pointer.allocation is None:
+        return
+    if plan.op and plan.op.kind not in ("plain", "auto"):
+        raise CuteError(
+            f"{plan.op} is an instruction of the GPU, and moves data only in a kernel.",
+            fix="Put the copy in a function under @cute.kernel.",
+        )
+    enabled = np.broadcast_to(plan.enabled, (plan.calls, 1, 1)).ravel()
+    if not enabled.any():
+        return
+    piece = unsigned(min(plan.src.bits, 8))
+    within = np.arange(0, plan.src.bits, piece.bits)
+    reads, writes = (
+        (tensor.pointer.address + side.offsets.reshape(-1, 1)[enabled] + within).ravel()
+        for tensor, side in ((src, plan.src), (dst, plan.dst))
+    )
+    source, target = (Tensor(replace(t.pointer, dtype=piece), t.layout) for t in (src, dst))
+    target.write(writes, source.read(reads))

@@ -1,0 +1,1 @@
+"""From scenes to a saved picture and to the live canvas."""

@@ -1,0 +1,203 @@
+"""Places a scene's panels on a page, in CSS pixels, for both renderers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..scenes.cell_text import extent
+from ..scenes.scene import Panel, Scene
+
+WIDTH = 820
+GAP = 22
+FONT, SMALLEST_FONT, TICK_FONT = 12.0, 8.0, 10.0
+ADVANCE, LEADING = 0.602, 1.1  # of a monospaced font, as shares of its size
+PADDING = 3  # between a label and the sides of its cell, both together
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A window on a panel. (x, y) is the corner of its cells, and titles start at `margin`."""
+
+    panel: int
+    margin: float
+    x: float
+    y: float
+    width: float
+    height: float
+    cell_width: float
+    cell_height: float
+    top: int = 0
+    left: int = 0
+    lens: bool = False  # shows a part of a panel whose labels don't fit, enlarged
+
+
+@dataclass(frozen=True)
+class Page:
+    frames: list[Frame]
+    height: float
+
+
+def label_font(size: tuple[int, int], width: float, height: float) -> float:
+    """The size at which a label of so many characters and lines fills a cell."""
+    characters, lines = size
+    tight, airy = ((width - PADDING) / (max(characters + air, 1) * ADVANCE) for air in (0, 0.7))
+    across = min(tight, max(airy, SMALLEST_FONT))
+    return min(FONT, across, (height - PADDING) / (lines * LEADING))
+
+
+def full_cell(panel: Panel) -> tuple[int, int]:
+    """The cell that holds a panel's fullest label at ease."""
+    characters, lines = panel.label_extents[0] if panel.labels else (1, 1)
+    return max(28, round(characters * FONT * ADVANCE) + 9), max(26, round(lines * FONT * 1.1) + 6)
+
+
+def gutter(panel: Panel) -> int:
+    """The room left of the cells, for the rows' title and ticks."""
+    longest = max(map(len, panel.ticks[0]))
+    return round(longest * TICK_FONT * ADVANCE) + 6 + (16 if panel.rows.title else 0)
+
+
+def header(panel: Panel) -> int:
+    """The room above the cells, for the titles and the columns' ticks."""
+    return 34 + (15 if panel.subtitle else 0) + (14 if panel.columns.title else 0)
+
+
+def arrange(scene: Scene) -> Page:
+    rows = _rows(scene)
+    cells = _matched({p: cell for row in rows for p, cell in zip(row, _cells(row), strict=True)})
+    frames: list[Frame] = []
+    y = 0.0
+    spare = (0.0, 0.0, 0.0)  # x, y and height of the widest gap beside a tall row
+    for row in rows:
+        x, top = 0.0, y + max(map(header, row))
+        for panel in row:
+            width, height = cells[panel]
+            size = panel.shape[1] * width, panel.shape[0] * height
+            frames.append(Frame(len(frames), x, x + gutter(panel), top, *size, width, height))
+            x += _box(panel, width) + GAP
+        height = max(frame.height for frame in frames[-len(row) :])
+        if height >= 120 and (not spare[0] or x < spare[0]):
+            spare = (x, top, height)
+        y = top + height + 14
+    if lens := _lens(scene, frames, spare, y):
+        frames.append(lens)
+    return Page(frames, max((frame.y + frame.height + 3 for frame in frames), default=0))
+
+
+def _rows(scene: Scene) -> list[list[Panel]]:
+    """Fill rows from left to right, as long as sharing a row costs no panel its labels."""
+    rows: list[list[Panel]] = []
+    for panel in scene.panels:
+        if rows and not panel.starts_row and _can_share([*rows[-1], panel]):
+            rows[-1].append(panel)
+        else:
+            rows.append([panel])
+    return rows
+
+
+def _matched(cells: dict[Panel, tuple[float, float]]) -> dict[Panel, tuple[float, float]]:
+    """Panels that are alike get the same cells, so that the eye can compare them."""
+    return {
+        panel: min(
+            cell
+            for other, cell in cells.items()
+            if (other.shape, other.label_extents) == (panel.shape, panel.label_extents)
+        )
+        for panel in cells
+    }
+
+
+def _box(panel: Panel, cell_width: float) -> float:
+    titles = max(len(panel.title) * 7.6, extent(panel.subtitle)[0] * 11 * ADVANCE)
+    cells = gutter(panel) + max(panel.shape[1] * cell_width, len(panel.columns.title) * 6)
+    return max(cells + 3, min(titles, WIDTH))
+
+
+def _is_labelled(panel: Panel, width: float, height: float) -> bool:
+    return any(label_font(e, width, height) >= SMALLEST_FONT for e in panel.label_extents)
+
+
+def _cell(panel: Panel, limit: float) -> tuple[float, float]:
+    """A panel's cell, where it may be `limit` wide."""
+    full_width, full_height = full_cell(panel)
+    width = _crisp(min(full_width, limit if panel.labels else limit / 3))
+    height = _crisp(min(full_height, max(width * 0.8, 18), panel.tallest / panel.shape[0]))
+    if width == full_width:
+        height = _crisp(min(full_height, panel.tallest / panel.shape[0]))
+    if _is_labelled(panel, width, height):
+        return width, height
+    # With no labels to hold, cells are small, and stretch where the panel would be a sliver.
+    side = _crisp(min(width, 12, 0.7 * panel.tallest / panel.shape[0]))
+    wide = _crisp(
+        min(width, max(side, min(2 * side, 12, 360 / panel.shape[1]), 96 / panel.shape[1]))
+    )
+    return wide, _crisp(max(side, min(14, 64 / panel.shape[0])))
+
+
+def _crisp(length: float) -> float:
+    """Whole device pixels, so that cells are all of one size."""
+    return int(length * 2) / 2 if length >= 1 else length
+
+
+def _cells(row: list[Panel]) -> list[tuple[float, float]]:
+    """The widest cells with which the row fits the page, or none."""
+    low, high, best = 0.0, 128.0, []
+    for _ in range(14):
+        limit = (low + high) / 2
+        cells = [_cell(panel, limit) for panel in row]
+        boxes = [_box(panel, width) for panel, (width, _) in zip(row, cells, strict=True)]
+        if sum(boxes) + GAP * (len(row) - 1) <= WIDTH:
+            low, best = limit, cells
+        else:
+            high = limit
+    return best
+
+
+def _can_share(row: list[Panel]) -> bool:
+    together = _cells(row)
+    for panel, shared in zip(row, together, strict=False):
+        [alone] = _cells([panel])
+        if _is_labelled(panel, *alone):
+            if not _is_labelled(panel, 0.8 * shared[0], shared[1]):
+                return False
+        elif shared[0] < 0.4 * alone[0]:
+            return False
+    return bool(together)
+
+
+def _lens(
+    scene: Scene, frames: list[Frame], spare: tuple[float, float, float], bottom: float
+) -> Frame | None:
+    """A magnifier for the scene's spot or its first large panel, if that can't show its labels."""
+    large = [f for f in frames if scene.panels[f.panel].colors.size > 64]
+    if scene.spot:
+        large = [f for f in large if f.panel == scene.spot[0]] or large
+    if not scene.magnify or not large:
+        return None
+    panel = scene.panels[large[0].panel]
+    if not panel.labels or _is_labelled(panel, large[0].cell_width, large[0].cell_height):
+        return None
+    width, height = full_cell(panel)
+    margin, y, room = spare
+    if not margin or WIDTH - margin < max(190, gutter(panel) + 4 * width):
+        margin, y, room = 0, bottom + 34, 4 * height + 30
+    x = margin + max(gutter(p) for p in scene.panels)
+    columns = min(panel.shape[1], int((WIDTH - 3 - x) // width))
+    rows = min(panel.shape[0], int(room // height))
+    lens = Frame(large[0].panel, margin, x, y, columns * width, rows * height, width, height)
+    top, left = _first_lit(scene, panel)
+    if scene.spot and scene.spot[0] == lens.panel:  # with what lies just before it
+        top, left = max(scene.spot[1] - rows // 2, 0), max(scene.spot[2] - columns // 2, 0)
+    return replace(
+        lens,
+        top=min(top, panel.shape[0] - rows),
+        left=min(left, panel.shape[1] - columns),
+        lens=True,
+    )
+
+
+def _first_lit(scene: Scene, panel: Panel) -> tuple[int, int]:
+    if not scene.focus or scene.focus[0] not in panel.groups:
+        return 0, 0
+    lit = np.broadcast_to(panel.groups[scene.focus[0]] == scene.focus[1], panel.shape)
+    return divmod(int(lit.argmax()), panel.shape[1])

@@ -1,0 +1,1 @@
+"""From values to scenes: what a view shows, as arrays."""

@@ -1,0 +1,60 @@
+"""The instructions with which a TiledCopy's warps read or write one tensor."""
+
+from dataclasses import dataclass
+
+from ...algebra import CuteError, size
+from ...algebra.modes import plain_layout
+from ...hardware import costs
+from ...hardware.traffic import Access
+from ...tensors import Tensor, TiledCopy
+from ...tensors.copy_ops import WARP
+from ...tensors.pointers import Pointer
+from .cell_text import Array
+from .copy_scenes import count_threads
+from .grid import check_size
+
+
+@dataclass(frozen=True)
+class Accesses:
+    """`addresses` (in bytes) and `active` are arrays (warp, instruction, lane)."""
+
+    op: str
+    addresses: Array
+    active: Array
+    stands_for: str = ""  # the real instruction, where `op` is one with the same addresses
+
+    def lanes(self, warp: int, instruction: int) -> list[int | None]:
+        pairs = zip(self.addresses[warp, instruction], self.active[warp, instruction], strict=True)
+        return [int(address) if active else None for address, active in pairs]
+
+    def total(self, unit: str) -> tuple[int, int]:
+        """The "wavefronts" or "sectors" of all the instructions, and their ideal."""
+        cost, ideal = (
+            int(getattr(costs, f"{kind}_{unit}")(self.op, self.addresses, self.active).sum())
+            for kind in ("count", "ideal")
+        )
+        return cost, ideal
+
+
+def accesses_of(tiled: TiledCopy, tensor: Tensor, space: str, store: bool | None) -> Accesses:
+    """`space` is "shared" or "global". The other side of the copy is taken to be contiguous."""
+    op, dtype = tiled.atom.op, tensor.pointer.dtype
+    fixed = {
+        ("ldmatrix", "shared"): False,
+        ("stmatrix", "shared"): True,
+        ("cp.async", "shared"): True,
+        ("cp.async", "global"): False,
+    }.get((op.kind, space))
+    if op.kind not in ("plain", "auto") and (fixed is None or store not in (None, fixed)):
+        raise CuteError(f"{op} doesn't {'write' if store else 'read'} {space} memory.")
+    store = bool(store) if fixed is None else fixed
+    check_size(int(size(tensor)), "This tensor")
+    warps = -(-count_threads(int(tiled.threads)) // WARP)
+    here = Tensor(Pointer(dtype, f"{space[0]}mem", None, tensor.pointer.address), tensor.layout)  # type: ignore[arg-type]
+    traffic = Access(tiled, store, plain_layout(tensor.layout), dtype).trace_tensor(here)
+    addresses, active = (
+        array.reshape(-1, warps, WARP).swapaxes(0, 1)
+        for array in (traffic.addresses, traffic.active)
+    )
+    stands_for = op.instruction if op.kind == "cp.async" and space == "shared" else ""
+    return Accesses(traffic.op, addresses, active, stands_for)

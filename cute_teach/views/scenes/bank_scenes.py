@@ -1,0 +1,258 @@
+"""Scenes of one warp-wide instruction: over shared memory's banks, or global memory's sectors."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...algebra import CuteError
+from ...hardware import LaneGroup, costs, lane_groups, sectors
+from ...hardware.counted_instructions import BANKS, SECTOR, WORD, find_instruction
+from ...tensors import Tensor, TiledCopy, offsets
+from ...tensors.copy_ops import WARP
+from . import palette
+from .accesses import accesses_of
+from .cell_text import Array, Text, when
+from .copy_scenes import as_tensor, within
+from .grid import Grid
+from .scene import Axis, Key, Line, Mark, Panel, Scene
+
+_SERVED = int(palette.hue(4))
+_LINE = 4 * SECTOR
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """One instruction. Each distinct address is known by the first lane that gives it."""
+
+    op: str
+    given: list[Any]
+    width: int
+    first_thread: int = 0
+
+    @classmethod
+    def of(cls, op: str, given: list[Any], space: str, first_thread: int = 0) -> "Lanes":
+        instruction = find_instruction(op, space)
+        used = [None if a is None else int(a) for a in given[: instruction.lanes]]
+        return cls(op, used + [None] * (WARP - len(used)), instruction.width, first_thread)
+
+    @property
+    def addresses(self) -> Array:
+        return np.array([-1 if a is None else a for a in self.given])
+
+    def at(self, byte: Array) -> Array:
+        """The first lane whose access covers each byte, or -1."""
+        distinct, first = np.unique(self.addresses, return_index=True)
+        start = byte // self.width * self.width
+        found = np.searchsorted(distinct, start).clip(max=len(distinct) - 1)
+        return np.where((distinct[found] == start) & (byte >= 0), first[found], -1)
+
+    def name(self, lane: Array) -> Text:
+        return ("thread ", lane + self.first_thread)
+
+    def panel(self, title: str, colors: Array, same: Array, more: Text, **details: Any) -> Panel:
+        lane, address = np.arange(WARP)[None], self.addresses[None]
+        said = when(address >= 0, (": byte ", address, more), " gives no address")
+        return Panel(
+            title,
+            np.where(address >= 0, colors, palette.BLANK),
+            Axis("", [""]),
+            Axis(""),
+            (self.name(lane), said),
+            same=np.where(address >= 0, same, -1),
+            starts_row=True,
+            **details,
+        )
+
+
+class Schedule:
+    """Which word each bank serves in each wavefront. The arrays are (wavefront, bank)."""
+
+    def __init__(self, lanes: Lanes, groups: list[LaneGroup]) -> None:
+        self.lanes = lanes
+        shape = max(1, sum(group.wavefronts for group in groups)), BANKS
+        self.word, self.lane, self.group = (np.full(shape, -1) for _ in range(3))
+        self.takers = np.zeros(shape, int)
+        self.waits = np.zeros(WARP, bool)  # by lane
+        top = 0
+        for number, group in enumerate(groups):
+            self.group[top : top + group.wavefronts] = number
+            for lane in group.lanes:
+                if lanes.given[lane] is not None:
+                    self._serve(lane, top)
+            top += group.wavefronts
+
+    def _serve(self, lane: int, top: int) -> None:
+        """In the first wavefront of its group whose bank is free, or serves this word already."""
+        first = self.lanes.given[lane] // WORD
+        for word in range(first, first + max(1, self.lanes.width // WORD)):
+            row, bank = top, word % BANKS
+            while self.word[row, bank] not in (-1, word):
+                row += 1
+            if self.word[row, bank] < 0:
+                self.word[row, bank], self.lane[row, bank] = word, lane
+            self.takers[row, bank] += 1
+            self.waits[lane] = row > top
+
+    def panel(self, unit: int) -> Panel:
+        used, byte = self.word >= 0, self.word * WORD
+        wavefront = np.arange(1, len(used) + 1)[:, None]
+        others = when(self.takers > 1, (" and ", self.takers - 1, " more"))
+        served = ("bytes ", byte, " to ", byte + WORD - 1, ", for ", self.lanes.name(self.lane))
+        place = ("wavefront ", wavefront, ", bank ", np.arange(BANKS)[None], ": ")
+        shades = np.where(self.waits[self.lane], palette.WRONG, _SERVED)
+        return Panel(
+            "What each bank serves, and to which lane",
+            np.where(used, shades, palette.BLANK),
+            Axis("wavefront" if len(used) > 2 else "", wavefront[:, 0].tolist()),
+            Axis("bank"),
+            (place, when(used, (served, others), "idle")),
+            labels=[when(used, self.lane)],
+            same=np.where(used, byte // unit, -1),
+            outlines=[(Line.THIN, self.lane), (Line.THICK, self.group)],
+            marks=(self.takers > 1) * Mark.CORNER,
+            tallest=400,
+        )
+
+
+def banks_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int = 0) -> Scene:
+    given = _listed(addresses)
+    groups = lane_groups(op, given)
+    lanes = Lanes.of(op, given, "shared", warp * WARP)
+    schedule, unit = Schedule(lanes, groups), max(WORD, lanes.width)
+    shades = np.where(schedule.waits, palette.WRONG, _SERVED)
+    address = lanes.addresses[None]
+    strip = lanes.panel(
+        "The warp's lanes, each with its first bank",
+        shades[None],
+        address // unit,
+        (", bank ", address // WORD % BANKS),
+        labels=[when(address >= 0, address // WORD % BANKS)],
+        outlines=[(Line.THICK, np.arange(WARP)[None] // len(groups[0].lanes))],
+    )
+    panels = [strip, schedule.panel(unit)]
+    if tile is not None:
+        panels.append(_tile_panel(tile, lanes, shades, unit, "bank"))
+    legend = [
+        Key("served at once", [_SERVED]),
+        Key("conflict: waits for its bank", [palette.WRONG]),
+        Key("lanes served together", line=Line.THICK),
+        *[Key("one word for several lanes", mark=Mark.CORNER)] * bool(schedule.takers.max() > 1),
+    ]
+    each = [group.wavefronts for group in groups]
+    turns = f"Groups of {len(groups[0].lanes)} lanes are served in turn. Their wavefronts: "
+    notes = [f"{turns}{' + '.join(map(str, each))}."] * (len(groups) > 1)
+    title = _verdict(op, sum(each), "wavefront", sum(map(bool, each)))
+    return Scene(title, panels, legend, notes, magnify=False)
+
+
+def _verdict(op: str, cost: int, unit: str, ideal: int) -> str:
+    return f"{op}: {cost} {unit}{'s' * (cost != 1)}, where the ideal is {ideal}"
+
+
+def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int = 0) -> Scene:
+    given = _listed(addresses)
+    cost = sectors(op, given)
+    lanes = Lanes.of(op, given, "global", warp * WARP)
+    active = lanes.addresses >= 0
+    ideal = int(costs.ideal_sectors(op, lanes.addresses, active))
+    step = min(WORD, lanes.width)
+    starts = (
+        np.unique(lanes.addresses[active] // _LINE) * _LINE if active.any() else np.zeros(1, int)
+    )
+    byte = starts[:, None] + np.arange(0, _LINE, step)
+    lane, fetched = lanes.at(byte), np.isin(byte // SECTOR, lanes.addresses[active] // SECTOR)
+    use = when(
+        lane >= 0, ("for ", lanes.name(lane)), when(fetched, "moved for nothing", "untouched")
+    )
+    memory = Panel(
+        "Global memory: the 128-byte lines that the warp touches",
+        np.select([lane >= 0, fetched], [_SERVED, palette.WRONG], palette.BLANK),
+        Axis("", starts.tolist()),
+        Axis("byte = row start + column", list(range(0, _LINE, step))),
+        ("byte ", byte, ", in sector ", byte // SECTOR, ": ", use),
+        labels=[when(lane >= 0, lane)],
+        same=np.where(lane >= 0, byte // lanes.width, -1),
+        outlines=[(Line.THIN, lane), (Line.THICK, np.where(fetched, byte // SECTOR, -1))],
+        tallest=400,
+        starts_row=True,
+    )
+    sector = lanes.addresses[None] // SECTOR
+    counted = np.searchsorted(np.unique(sector[0, active]), sector) + 1
+    shades = np.full(WARP, _SERVED)
+    strip = lanes.panel(
+        "The warp's lanes, each with its sector, counted from 1",
+        shades[None],
+        lanes.addresses[None] // lanes.width,
+        (", sector ", sector),
+        labels=[when(active[None], counted)],
+    )
+    panels = [
+        strip,
+        memory,
+    ]
+    if tile is not None:
+        panels.append(_tile_panel(tile, lanes, shades, lanes.width, "sector"))
+    legend = [
+        Key("wanted by this lane", [_SERVED]),
+        Key("moved for nothing", [palette.WRONG]),
+        Key("a 32-byte sector that is moved", line=Line.THICK),
+    ]
+    wanted = len(set(lanes.addresses[active])) * lanes.width
+    notes = [f"The warp wants {wanted} bytes, and the sectors hold {cost * SECTOR}."]
+    return Scene(_verdict(op, cost, "sector", ideal), panels, legend, notes, magnify=False)
+
+
+def _listed(addresses: Any) -> Any:
+    """An iterator is read twice, so keep what it gives. The counter refuses what is no list."""
+    is_iterable = hasattr(addresses, "__iter__")
+    return (
+        [a for a, _ in zip(addresses, range(WARP + 1), strict=False)] if is_iterable else addresses
+    )
+
+
+def _tile_panel(tile: Tensor, lanes: Lanes, shades: Array, unit: int, part: str) -> Panel:
+    grid = Grid(tile.shape)
+    byte = grid.place(offsets(tile)) * tile.pointer.dtype.storage_bits // 8
+    lane = lanes.at(byte)
+    place = byte // WORD % BANKS if part == "bank" else byte // SECTOR
+    touched = when(lane >= 0, (", touched by ", lanes.name(lane)))
+    small = grid.size <= 1024 and grid.index.shape[0] <= 16
+    return grid.panel(
+        f"The tile: each element's {part}" if small else "The tile",
+        np.where(lane >= 0, shades[lane], palette.BLANK),
+        (grid.coordinate, ": byte ", byte, f", {part} ", place, touched),
+        subtitle=str(tile.layout),
+        labels=[place] * small,
+        same=np.where(lane >= 0, byte // unit, -1),
+        outlines=[(Line.THIN, lane)],
+        tallest=300,
+    )
+
+
+def instruction_scene(
+    space: str, what: Any, where: Any, store: bool | None, warp: int, instruction: int
+) -> Scene:
+    """Of an instruction's name and addresses, or of a TiledCopy and the tensor that it works on."""
+    draw = banks_scene if space == "shared" else sectors_scene
+    if not isinstance(what, TiledCopy):
+        return draw(what, where)
+    tile = as_tensor(where, what.atom.dtype, f"{space[0]}mem")
+    if tile.holds_coordinates:
+        raise CuteError(f"{tile} holds coordinates, and has no place in memory.")
+    found = accesses_of(what, tile, space, store)
+    warps, count = found.addresses.shape[:2]
+    warp, instruction = within("warp", warp, warps), within("instruction", instruction, count)
+    scene = draw(found.op, found.lanes(warp, instruction), tile, warp)
+    unit = "wavefronts" if space == "shared" else "sectors"
+    total, ideal = found.total(unit)
+    notes = [
+        f"This is warp {warp} of {warps}, at instruction {instruction} of its {count}. "
+        f"The whole tile takes {total:,} {unit}, where the ideal is {ideal:,}."
+    ]
+    if found.stands_for:
+        notes.append(
+            f"The shared side of {found.stands_for} isn't counted. This is a plain store to the "
+            "same addresses."
+        )
+    return replace(scene, notes=[*scene.notes, *notes])

@@ -1,0 +1,205 @@
+"""Scenes of a TiledCopy and of `local_partition`: who gets which element."""
+
+import operator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...algebra import ComposedLayout, CuteError, Layout, complement, dyn, size, to_text
+from ...tensors import (
+    Tensor,
+    TiledCopy,
+    local_partition,
+    make_identity_tensor,
+    offsets,
+    to_python,
+)
+from ...tensors.copy_ops import WARP
+from ...tensors.copying import plan_copy
+from ...tensors.pointers import Pointer
+from . import palette
+from .cell_text import Array
+from .grid import Grid, check_size, in_memory, memory_legend
+from .layout_scenes import pitch
+from .operation_scenes import probe_shape
+from .owners import Owners
+from .scene import Key, Panel, Scene
+
+MOST_THREADS = 1024
+_ROLES = {"ldmatrix": ("points at", "gets"), "stmatrix": ("holds", "points at")}
+
+
+def as_tensor(x: Any, dtype: Any, space: Any) -> Tensor:
+    """A tensor stands for itself, and a layout or a shape for a tensor with no data."""
+    if isinstance(x, Tensor):
+        return x
+    return Tensor(Pointer(dtype, space), x if isinstance(x, Layout | ComposedLayout) else Layout(x))
+
+
+def spoken(x: Any) -> str:
+    """A value as a lesson would write it."""
+    return to_python(x).replace("cute.", "")
+
+
+def within(name: str, number: Any, count: int) -> int:
+    """An option that picks one of `count` things."""
+    if not isinstance(number, int | np.integer) or not 0 <= number < count:
+        raise CuteError(f"There is no {name} {number!r}.", fix=f"{name}= from 0 to {count - 1}.")
+    return operator.index(number)
+
+
+def _focus(threads: int, thread: int | None, warp: int | None) -> tuple[str, int] | None:
+    if thread is not None:
+        return "thread", within("thread", thread, threads)
+    return None if warp is None else ("warp", within("warp", warp, -(-threads // WARP)))
+
+
+def count_threads(threads: Any) -> int:
+    if not isinstance(threads, int | np.integer) or not 1 <= threads <= MOST_THREADS:
+        raise CuteError(f"A block has from 1 to {MOST_THREADS} threads, not {threads!r}.")
+    return int(threads)
+
+
+def _reach(tiler: Any) -> Any:
+    """The smallest shape that whole tiles fill. A strided tiler needs several for that."""
+    if isinstance(tiler, tuple):
+        return tuple(map(_reach, tiler))
+    return size(tiler) * size(complement(tiler)) if isinstance(tiler, Layout) else tiler
+
+
+def owners_of(tiled: TiledCopy, shape: Any, side: str, threads: int, **details: Any) -> Owners:
+    """`side` is "S" or "D"."""
+    check_size(int(size(shape)), "This tensor")
+    shape = probe_shape(shape, tiled.tiler if isinstance(tiled.tiler, tuple) else ())
+    everyone = tiled.get_slice(dyn(np.arange(threads)))
+    share = getattr(everyone, f"partition_{side}")(make_identity_tensor(shape))
+    vector = int(size(tiled.atom.src if side == "S" else tiled.atom.dst, 1))
+    tile = tuple(Grid(tiled.tile_shape).sizes)
+    if tile != tuple(Grid(_reach(tiled.tiler)).sizes):  # tiles that interleave have no outline
+        tile = ()
+    return Owners.of(shape, share, threads, vector=vector, tile=tile, **details)
+
+
+def copy_scene(
+    tiled: TiledCopy,
+    source: Any = None,
+    destination: Any = None,
+    *,
+    threads: int | None = None,
+    thread: int | None = None,
+    warp: int | None = None,
+) -> Scene:
+    threads = count_threads(int(tiled.threads) if threads is None else threads)
+    focus = _focus(threads, thread, warp)
+    given = {"S": source, "D": destination}
+    spaces = {"S": "gmem", "D": "smem"}
+    tensors = {
+        s: as_tensor(x, tiled.atom.dtype, spaces[s]) for s, x in given.items() if x is not None
+    }
+    everyone = tiled.get_slice(dyn(np.arange(threads)))
+    shares = {s: getattr(everyone, f"partition_{s}")(tensor) for s, tensor in tensors.items()}
+    shape = next(iter(tensors.values())).shape if tensors else _reach(tiled.tiler)
+    shapes = {side: tensors[side].shape if side in tensors else shape for side in given}
+    whole = "tensor" if tensors else "tile"
+    owners = {s: owners_of(tiled, shapes[s], s, threads, chosen=thread, whole=whole) for s in given}
+    placed = {
+        side: owners[side].at_cells(offsets(share).reshape(int(size(share)), -1))
+        for side, share in shares.items()
+        if not (share.holds_coordinates or isinstance(given[side], tuple))
+    }
+    panels, legend = _panels(owners, tensors, placed, tiled.atom.op.kind)
+    notes = [_summary(tiled), *owners["D" if source is None else "S"].warnings]
+    if shares:
+        side, share = next(iter(shares.items()))
+        notes.insert(1, f"partition_{side} gives each thread the shape {to_text(share.shape)}.")
+    problem = _refusal(tiled, shares["S"], shares["D"]) if len(placed) == 2 else ""
+    title = f"TiledCopy: {tiled.threads} threads, a tile of {to_text(tiled.tiler)}"
+    return Scene(
+        title, panels, legend, notes, problem, focus=focus if _lights(panels, focus) else None
+    )
+
+
+def _lights(panels: list[Panel], focus: tuple[str, int] | None) -> bool:
+    return focus is not None and focus[0] in panels[0].groups
+
+
+def _panels(
+    owners: dict[str, Owners], tensors: dict[str, Tensor], placed: dict[str, Array], kind: str
+) -> tuple[list[Panel], list[Key]]:
+    """The owners, once if both sides agree, and then each tensor's memory."""
+    names = {"S": "source", "D": "destination"}
+    said = {side: (f"{names[side]} offset ", where) for side, where in placed.items()}
+    if (
+        np.array_equal(owners["S"].places, owners["D"].places)
+        and owners["S"].sizes == owners["D"].sizes
+    ):
+        more = tuple(part for text in said.values() for part in (", ", text))
+        shared = owners["S"].panel("Who copies each element", ("\n", more[1:]))
+        logical = {"S": shared, "D": shared}
+        panels = [shared]
+    else:
+        source, destination = _ROLES.get(kind, ("reads", "writes"))
+        titles = {"S": f"Source: who {source} it", "D": f"Destination: who {destination} it"}
+        logical = {s: owners[s].panel(titles[s], ("\n", said.get(s, ""))) for s in owners}
+        panels = list(logical.values())
+    keys = [key for each in owners.values() for key in each.legend]
+    legend = list({key.meaning: key for key in keys}.values())
+    in_order = [
+        side
+        for side in placed
+        if len(placed) == 2 or isinstance(tensors[side].layout, ComposedLayout)
+    ]
+    for side in in_order:
+        owned, layout = owners[side].holder >= 0, tensors[side].layout
+        drawn = replace(
+            logical[side], colors=np.where(owned, logical[side].colors, palette.NOTHING)
+        )
+        width, title = pitch(layout, placed[side][owned]), f"The {names[side]} in memory"
+        memory = in_memory(drawn, placed[side], width, title)
+        labels = memory.labels[1:] if memory.colors.size <= 256 else ()
+        first = side == in_order[0] and len(in_order) == 2 and memory.colors.size > 64
+        panels.append(
+            replace(memory, subtitle=str(layout), labels=labels, tallest=380, starts_row=first)
+        )
+        legend += [key for key in memory_legend(memory) if key not in legend]
+    return panels, legend
+
+
+def _summary(tiled: TiledCopy) -> str:
+    return f"{spoken(tiled.atom)}, with the thread-value layout {tiled.layout_tv}."
+
+
+def _refusal(tiled: TiledCopy, source: Tensor, destination: Tensor) -> str:
+    try:
+        plan_copy(tiled, source, destination)
+    except CuteError as error:
+        return f"{error.kind}: {error}"
+    return ""
+
+
+def partition_scene(
+    tensor: Any, threads: Layout, thread: int | None = None, *, warp: int | None = None
+) -> Scene:
+    """What `local_partition` gives to each thread."""
+    tensor = as_tensor(tensor, None, "gmem") if isinstance(tensor, Tensor) else _counting(tensor)
+    mine = local_partition(tensor, threads, 0)
+    count = count_threads(int(size(threads)))
+    focus = _focus(count, thread, warp)
+    check_size(int(size(tensor)), "This tensor")
+    shape = probe_shape(tensor.shape, ())
+    share = local_partition(make_identity_tensor(shape), threads, dyn(np.arange(count)))
+    tile = tuple(Grid(threads.shape).sizes)
+    owners = Owners.of(shape, share, count, tile=tile, chosen=thread)
+    panels = [owners.panel("Who gets each element")]
+    notes = [f"Each thread gets the shape {to_text(mine.shape)}.", *owners.warnings]
+    title = f"local_partition of {to_text(tensor.shape)} among the threads {threads}"
+    legend = [
+        k if k.meaning != "one tile" else replace(k, meaning="one stamp of the threads")
+        for k in owners.legend
+    ]
+    return Scene(title, panels, legend, notes, focus=focus if _lights(panels, focus) else None)
+
+
+def _counting(x: Any) -> Tensor:
+    return make_identity_tensor(x.shape if isinstance(x, Layout | ComposedLayout) else x)

@@ -1,0 +1,190 @@
+"""Lays the coordinates of a shape on a grid, and the elements of a panel in memory order."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...algebra.errors import CuteError
+from .cell_text import Array, Borrowed, Text, joined, when
+from .palette import BLANK, NOTHING
+from .scene import Axis, Key, Line, Mark, Panel
+
+MOST_CELLS = 512 * 512
+_WRAP = 32  # a shape of one mode is drawn in rows of this length
+
+
+def check_size(count: int, what: str) -> None:
+    if not 0 < count <= MOST_CELLS:
+        raise CuteError(
+            f"{what} has {count:,} elements, and a view draws from 1 to {MOST_CELLS:,}.",
+            fix="one tile of it: local_tile(tensor, (128, 128), (0, 0))." if count else "",
+        )
+
+
+def extents(shape: Any) -> list[int]:
+    """The leaves of a shape, as plain integers."""
+    return (
+        [e for mode in shape for e in extents(mode)] if isinstance(shape, tuple) else [int(shape)]
+    )
+
+
+class Grid:
+    """Mode 0 runs down and the other modes across. A lone mode runs across.
+
+    >>> Grid((2, 3)).index
+    array([[0, 2, 4],
+           [1, 3, 5]])
+    """
+
+    def __init__(self, shape: Any) -> None:
+        self.shape = shape
+        self.modes = shape if isinstance(shape, tuple) and shape else (shape,)
+        self.sizes = [math.prod(extents(mode)) for mode in self.modes]
+        self.size = math.prod(self.sizes)
+        check_size(self.size, "This shape")
+        self.along: list[Array]  # each mode's 1-D index, in a row or a column that broadcasts
+        if len(self.modes) == 1:
+            width = min(self.size, max(_WRAP, 2 ** math.ceil(math.log2(self.size) / 2)))
+            count = np.arange(-(-self.size // width) * width).reshape(-1, width)
+            self.index = np.where(count < self.size, count, -1)
+            self.along = [count]
+            self.rows = Axis("", count[:, 0].tolist() if len(count) > 1 else [""])
+            self.columns = Axis("coordinate")
+        else:
+            down, across = np.ogrid[: self.sizes[0], : self.size // self.sizes[0]]
+            self.index = down + across * self.sizes[0]
+            self.along = [down, *_digits(across, self.sizes[1:])]
+            # A mode of one coordinate would head every column 0.
+            named = [mode for mode, size in enumerate(self.sizes) if mode and size > 1] or [1]
+            self.rows = Axis("mode 0")
+            title = "mode " + ", then ".join(map(str, named))
+            self.columns = Axis(title, self.along[named[0]][0].tolist())
+
+    def place(self, values: Array) -> Array:
+        """Values in 1-D index order, each at its cell."""
+        return np.asarray(values[self.index])
+
+    @cached_property
+    def leaves(self) -> list[Array]:
+        """The coordinate in each leaf of the shape."""
+        pairs = zip(self.along, self.modes, strict=True)
+        return [leaf for along, mode in pairs for leaf in _digits(along, extents(mode))]
+
+    @property
+    def brief(self) -> Text:
+        return joined(",", self.along)
+
+    @property
+    def coordinate(self) -> Text:
+        """One integer a mode, and then the nested coordinate if that differs."""
+        flat = ("(", self.brief, ")") if len(self.modes) > 1 else self.brief
+        if len(self.leaves) == len(self.modes):
+            return flat
+        return (flat, " = ", _nested(self.shape, iter(self.leaves)))
+
+    @cached_property
+    def outlines(self) -> list[tuple[Line, Array]]:
+        """A box around each run of a nested mode's first part, and each slice of a later mode."""
+        inner = [
+            math.prod(extents(mode[0])) if isinstance(mode, tuple) and mode else size
+            for mode, size in zip(self.modes[:2], self.sizes, strict=False)
+        ]
+        blocks, slices = np.zeros((1, 1), int), self.index // math.prod(self.sizes[:2])
+        for along, run, size in zip(self.along, inner, self.sizes, strict=False):
+            blocks = blocks * size + along // (run if run > 1 else size)
+        found = [sets for sets in (blocks, slices) if sets.max() > 0]
+        return list(zip((Line.THIN, Line.THICK)[-len(found) :], found, strict=False))
+
+    @property
+    def legend(self) -> list[Key]:
+        names = ["the inner part of a nested mode"]
+        if self.size > math.prod(self.sizes[:2]):
+            names.append("one slice of the later modes")
+        pairs = zip(reversed(self.outlines), reversed(names), strict=False)
+        return [Key(name, line=line) for (line, _), name in pairs]
+
+    def panel(self, title: str, colors: Array, hover: Text, **details: Any) -> Panel:
+        """A panel on this grid. By default its cells link by their 1-D index."""
+        details = {"same": self.index, "outlines": self.outlines, **details}
+        colors = np.where(self.index < 0, NOTHING, colors)
+        return Panel(title, colors, self.rows, self.columns, hover, **details)
+
+
+def _digits(number: Array, bases: list[int]) -> list[Array]:
+    if len(bases) == 1:
+        return [number]
+    return [number // math.prod(bases[:i]) % base for i, base in enumerate(bases)]
+
+
+def _nested(shape: Any, leaves: Any) -> Text:
+    if isinstance(shape, tuple):
+        return ("(", joined(",", [_nested(mode, leaves) for mode in shape]), ")")
+    leaf: Array = next(leaves)
+    return leaf
+
+
+def first_at(places: Array, values: Array, count: int, missing: int = -1) -> Array:
+    """For each of `count` places, the first of the values that go there. Place -1 is nowhere."""
+    first = np.full(count + 1, len(places))
+    np.minimum.at(first, places, np.arange(len(places)))
+    return np.asarray(np.concatenate([np.ravel(values), [missing]])[first[:-1]])
+
+
+GAP_KEY = Key("no element", [BLANK])
+SHARED_KEY = Key("several coordinates share this offset", mark=Mark.CORNER)
+
+
+def strip_width(offsets: Array) -> int:
+    """A row length at which memory reads as a strip."""
+    span = int(offsets.max()) + 1 - min(int(offsets.min()), 0)
+    if span <= 32:
+        return span
+    return 32 if offsets.size <= 512 else max(64, 1 << math.ceil(math.log2(offsets.size) / 2))
+
+
+def in_memory(panel: Panel, offsets: Array, width: int, title: str = "Memory") -> Panel:
+    """The panel's cells, each moved to its offset, in rows of `width`. Long gaps are left out."""
+    cells = np.flatnonzero(panel.colors != NOTHING)
+    line, column = np.divmod(np.broadcast_to(offsets, panel.shape).ravel()[cells], width)
+    first, last = min(int(line.min()), 0), int(line.max())
+    if (last - first) * width < max(2 * len(cells), 256):
+        lines, row = np.arange(first, last + 1), line - first
+    else:
+        lines, row = np.unique(line, return_inverse=True)
+    if len(lines) * width > 2 * MOST_CELLS:
+        return in_memory(panel, offsets, max(width // 8, 1), title)
+    holder = first_at(row * width + column, cells, len(lines) * width).reshape(-1, width)
+    held = holder >= 0
+    shared = np.bincount(row * width + column, minlength=holder.size).reshape(holder.shape) > 1
+
+    def move(array: Array) -> Array:
+        return np.asarray(np.broadcast_to(array, panel.shape).ravel()[holder])
+
+    def sets(array: Array) -> Array:
+        return np.where(held, move(array), -1)
+
+    empty = ("offset ", lines[:, None] * width + np.arange(width), ": no element")
+    marks = Mark.NONE if panel.marks is None else move(panel.marks)
+    skips = ", empty rows left out" if len(lines) <= lines[-1] - first else ""
+    return replace(
+        panel,
+        title=title,
+        subtitle="",
+        colors=np.where(held, move(panel.colors), BLANK),
+        rows=Axis("", (lines * width).tolist() if lines.any() else [""]),
+        columns=Axis(f"offset = row start + column{skips}" if lines.any() else "offset"),
+        hover=when(held, Borrowed(panel.hover, holder, panel.shape[1]), empty),
+        labels=[when(held, Borrowed(label, holder, panel.shape[1])) for label in panel.labels],
+        same=None if panel.same is None else sets(panel.same),
+        groups={name: sets(group) for name, group in panel.groups.items()},
+        outlines=(),
+        marks=np.where(shared, Mark.CORNER, held * marks),
+    )
+
+
+def memory_legend(memory: Panel, corners_mean: Key = SHARED_KEY) -> list[Key]:
+    has_corners = memory.marks is not None and (memory.marks == Mark.CORNER).any()
+    return [GAP_KEY] * bool((memory.colors == BLANK).any()) + [corners_mean] * bool(has_corners)

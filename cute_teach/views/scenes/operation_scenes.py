@@ -1,0 +1,210 @@
+"""Scenes of an operation of the algebra: its inputs beside its result, linked cell to cell."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ... import algebra
+from ...algebra import CuteError, Layout, composition, make_layout, rank, size, to_text
+from ...algebra.layout import Mapping
+from ...algebra.modes import cosize, plain_layout
+from ...algebra.tilers import gather_tiles
+from ...tensors import Tensor, coords, make_identity_tensor, offsets
+from . import palette
+from .cell_text import Array, joined
+from .grid import Grid, check_size, extents, first_at, in_memory, memory_legend, strip_width
+from .layout_scenes import offsets_panel, unswizzled
+from .scene import Key, Line, Mark, Panel, Scene
+
+_OUTSIDE = Key("past the end of A", [palette.WRONG], Mark.SLASH)
+
+
+def operation_scene(operation: Callable[..., Any], *arguments: Any) -> Scene:
+    name = getattr(operation, "__name__", repr(operation))
+    inputs = [x.layout if isinstance(x, Tensor) else x for x in arguments]
+    result = operation(*inputs)
+    if not isinstance(result, Mapping) or isinstance(result, Tensor):
+        raise CuteError(
+            f"show draws an operation that gives a layout, and {name} gives {result!r:.80}.",
+            fix=f"show({name}(...)), to draw the result alone.",
+        )
+    for layout in (*inputs, result):
+        if isinstance(layout, Mapping):
+            check_size(int(size(layout)), str(layout))
+    draw: Callable[..., Scene] = _DRAWERS.get(name.rpartition("_")[2], _by_offset)
+    if not isinstance(inputs[0], Mapping):
+        draw = _by_offset
+    scene = draw(name, result, *inputs)
+    title = f"{name}({', '.join(map(to_text, inputs))})"
+    return replace(scene, title=title, notes=[f"The result is {result}.", *scene.notes])
+
+
+def probe_shape(shape: Any, tiler: Any) -> Any:
+    """The shape with its modes nested no deeper than the tiler looks."""
+    if not isinstance(tiler, tuple | list):
+        return math.prod(extents(shape))
+    modes = shape if isinstance(shape, tuple) else (shape,)
+    return tuple(map(probe_shape, modes, [*tiler, *[None] * len(modes)]))
+
+
+def _sources(operation: Callable[..., Any], layout: Any, tiler: Any) -> Array:
+    """For each element of the result, its 1-D index in `layout`, or -1 past the end."""
+    shape = probe_shape(layout.shape, tiler)
+    places = coords(operation(make_identity_tensor(shape), tiler))
+    places, bounds = places.reshape(len(places), -1), extents(shape)
+    inside = ((places >= 0) & (places < bounds)).all(axis=1)
+    return np.where(inside, np.ravel_multi_index(tuple(places.T), bounds, "clip", "F"), -1)
+
+
+def _panel(
+    title: str, layout: Any, colors: Array, same: Array, cut: bool = False, **groups: Array
+) -> Panel:
+    """All arrays are in 1-D order. With `cut`, the first group is outlined."""
+    grid = Grid(layout.shape)
+    placed = {name: grid.place(sets) for name, sets in groups.items()}
+    marks = (grid.place(colors) == palette.WRONG) * Mark.SLASH
+    outlines = [(Line.THIN, next(iter(placed.values())))] if cut else []
+    details = {"same": grid.place(same), "groups": placed, "marks": marks, "outlines": outlines}
+    panel = offsets_panel(title, layout, colors, **details)
+    said = joined(", ", [(f"{name} ", sets) for name, sets in placed.items()])
+    return replace(panel, hover=(panel.hover, "\n", said), tallest=420)
+
+
+def _composition(name: str, result: Any, a: Any, b: Any) -> Scene:
+    if not isinstance(b, Mapping | tuple | list | int):
+        return _by_offset(name, result, a, b)
+    sources = offsets(b) if isinstance(b, Mapping) else _sources(composition, a, b)
+    count, index = int(size(a)), np.arange(len(sources))
+    outside = (sources < 0) | (sources >= count)
+    colors = np.where(outside, palette.WRONG, palette.ramp(index, 0, len(index) - 1))
+    back = first_at(np.where(outside, -1, sources), colors, count, palette.BLANK)
+    same = np.where(outside, count + index, sources)
+    panels = [_panel("A", a, back, np.arange(count)), _panel("A after B", result, colors, same)]
+    if isinstance(b, Mapping):
+        panels.insert(1, _panel("B: 1-D indices of A", b, colors, same))
+    legend = [Key("the result's elements, first to last", palette.RAMP)]
+    legend += [Key("not picked", [palette.BLANK])] * bool((back == palette.BLANK).any())
+    return Scene("", panels, legend + [_OUTSIDE] * bool(outside.any()))
+
+
+def _parts(name: str, result: Any, tiler: Any) -> tuple[Array, Array]:
+    """For each element of a divide or a product: its place in a tile, and which tile that is."""
+    counter = Layout(result.shape)
+    if name in ("blocked_product", "raked_product"):
+        counter = gather_tiles(counter, (1,) * rank(counter))
+    elif name.startswith("logical"):
+        counter = gather_tiles(counter, tiler)
+    first = int(size(counter, 0))
+    if name.startswith("flat"):
+        first = math.prod(Grid(result.shape).sizes[: rank(tiler)])
+    outer, inner = np.divmod(np.argsort(offsets(counter)), first)
+    return (outer, inner) if name == "raked_product" else (inner, outer)
+
+
+def _divide(name: str, result: Any, a: Any, tiler: Any) -> Scene:
+    place, tile = _parts(name, result, tiler)
+    sources, count = _sources(getattr(algebra, name), a, tiler), int(size(a))
+    colors = np.where(sources < 0, palette.WRONG, varied(tile))
+    same = np.where(sources < 0, count + np.arange(len(tile)), sources)
+    tile_of, place_of = (first_at(sources, x, count) for x in (tile, place))
+    back = first_at(sources, colors, count, palette.BLANK)
+    panels = [
+        _panel("A, cut into tiles", a, back, np.arange(count), True, tile=tile_of, place=place_of),
+        _panel("The result", result, colors, same, True, tile=tile, place=place),
+    ]
+    tiles, outside = int(tile.max()) + 1, int(np.count_nonzero(sources < 0))
+    notes = [f"Tiles: {tiles:,}. Elements in each: {int(place.max()) + 1:,}."]
+    notes += [f"The tile doesn't divide A: {outside:,} of the result's elements stick out."] * bool(
+        outside
+    )
+    legend = [Key("tile", palette.hues(tiles)), *[_OUTSIDE] * bool(outside)]
+    return Scene("", panels, legend, notes)
+
+
+def varied(number: Array) -> Array:
+    """A colour for each tile. Tiles that are 8 apart, often neighbours, differ too."""
+    return palette.hue(number + number // 8 * 3 + number // 64)
+
+
+def _copies(title: str, result: Any, block: Any, place: Array, copy: Array) -> list[Panel]:
+    """A block, and a layout that is made of copies of it."""
+    count = int(size(block))
+    each, first = np.arange(count), np.zeros(count, int)
+    return [
+        _panel("A", block, varied(first), each, copy=first, place=each),
+        _panel(title, result, varied(copy), place + count * copy, True, copy=copy, place=place),
+    ]
+
+
+def _product(name: str, result: Any, a: Any, tiler: Any) -> Scene:
+    place, copy = _parts(name, result, tiler)
+    if place.max() + 1 != int(size(a)):  # a short tiler leaves A's last modes among the copies
+        return _by_offset(name, result, a, tiler)
+    panels = _copies("The result", result, a, place, copy)
+    if isinstance(tiler, Mapping):
+        panels.insert(1, _arrangement("B: the order of the copies", tiler, int(size(a))))
+    return Scene("", panels, [Key("copy of A", palette.hues(int(copy.max()) + 1))])
+
+
+def _arrangement(title: str, layout: Any, block: int) -> Panel:
+    each = np.arange(int(size(layout)))
+    return _panel(title, layout, varied(each), each * block, copy=each)
+
+
+def _complement(name: str, result: Any, a: Any, target: Any = None) -> Scene:
+    both = make_layout(plain_layout(a), result)
+    grid, count = Grid(both.shape), int(size(a))
+    copy, place = np.divmod(np.arange(grid.size), count)
+    block, joint = _copies("", both, a, place, copy)
+    where = offsets(both)
+    title = "Memory: a copy of A at each offset of the complement"
+    memory = in_memory(joint, grid.place(where), strip_width(where), title)
+    panels = [block, _arrangement("The complement", result, count), memory]
+    legend = [Key("copy of A", palette.hues(int(size(result)))), *memory_legend(memory)]
+    return Scene("", panels, legend)
+
+
+def _inverse(name: str, result: Any, a: Any) -> Scene:
+    where, back = offsets(a), offsets(result)
+    high = max(int(where.max()), len(back) - 1)
+    index = np.arange(len(back))
+    reached = np.isin(np.arange(len(where)), back)
+    colors = np.where(reached, palette.ramp(where, 0, high), palette.BLANK)
+    panels = [
+        _panel("A: from a 1-D index to an offset", a, colors, np.arange(len(where))),
+        _panel("From an offset back to the index", result, palette.ramp(index, 0, high), back),
+    ]
+    return Scene("", panels, [Key("offset of A, low to high", palette.RAMP)])
+
+
+def _tiled(name: str, result: Any, block: Any, *_: Any) -> Scene:
+    copy, start = np.divmod(unswizzled(result), int(cosize(plain_layout(block))))
+    place = first_at(unswizzled(block), np.arange(int(size(block))), start.max() + 1)[start]
+    panels = _copies("The result", result, block, place, copy)
+    return Scene("", panels, [Key("copy of A", palette.hues(int(copy.max()) + 1))])
+
+
+def _by_offset(name: str, result: Any, *inputs: Any) -> Scene:
+    given = [x for x in inputs if isinstance(x, Mapping)]
+    layouts = {**dict(zip("ABCDEF", given, strict=False)), "The result": result}
+    listed = {title: offsets(layout) for title, layout in layouts.items()}
+    low, high = min(x.min() for x in listed.values()), max(x.max() for x in listed.values())
+    panels = [
+        _panel(title, layouts[title], palette.ramp(where, low, high), where - low)
+        for title, where in listed.items()
+    ]
+    return Scene("", panels, [Key("offset, low to high", palette.RAMP)])
+
+
+# By the last word of the operation's name.
+_DRAWERS: dict[str, Callable[..., Scene]] = {
+    "composition": _composition,
+    "divide": _divide,
+    "product": _product,
+    "complement": _complement,
+    "inverse": _inverse,
+    "shape": _tiled,
+}

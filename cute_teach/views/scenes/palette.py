@@ -1,0 +1,61 @@
+"""The colours. A panel holds indices into `COLORS`.
+
+They follow Paul Tol's "light" and "iridescent" schemes for colour-blind readers, with a violet
+added. All are pale enough to carry dark text, so cells look the same in a light and a dark theme.
+"""
+
+import numpy as np
+
+from .cell_text import Array
+
+INK = "#1b1f24"
+ALARM = "#b3122e"
+
+_HUES = ["#77aadd", "#eedd88", "#44bb99", "#b09aff", "#99ddff", "#bbcc33", "#ffaabb", "#ee8866"]
+_RAMP = ["#fefbe9", "#f5f3c1", "#ddecbf", "#c2e3d2", "#a8d8dc", "#8dcbe4", "#7eb2e4", "#9b94d0"]
+_RAMP_STEPS = 16
+
+
+def channels(color: str) -> Array:
+    return np.array(list(bytes.fromhex(color[1:])), dtype=np.float64)
+
+
+def mix(first: str, second: str, share: float) -> str:
+    """The colour that lies `share` of the way from the first to the second."""
+    mixed = channels(first) * (1 - share) + channels(second) * share
+    return "#" + bytes(np.rint(mixed).astype(np.uint8)).hex()
+
+
+def _along_ramp(step: int) -> str:
+    place = step * (len(_RAMP) - 1) / (_RAMP_STEPS - 1)
+    below = min(int(place), len(_RAMP) - 2)
+    return mix(_RAMP[below], _RAMP[below + 1], place - below)
+
+
+# NOTHING is no cell at all. BLANK is a cell that holds nothing: it takes the theme's colour.
+NOTHING, BLANK, GREY, WRONG = range(4)
+_FIRST_HUE = 4
+_FIRST_STEP = _FIRST_HUE + 2 * len(_HUES)
+COLORS = [
+    *("#ffffff", "#f3f4f6", "#d5d8dc", "#f98b86"),
+    *_HUES,
+    *(mix(color, "#ffffff", 0.45) for color in _HUES),
+    *map(_along_ramp, range(_RAMP_STEPS)),
+]
+HUES = len(_HUES)
+RAMP = tuple(range(_FIRST_STEP, len(COLORS)))
+
+
+def hue(category: Array | int, pale: Array | bool = False) -> Array:
+    """A colour for each category. After eight they repeat."""
+    return np.asarray(_FIRST_HUE + np.asarray(category) % HUES + HUES * np.asarray(pale))
+
+
+def hues(count: int = HUES) -> tuple[int, ...]:
+    return tuple(range(_FIRST_HUE, _FIRST_HUE + min(count, HUES)))
+
+
+def ramp(amount: Array, low: float, high: float) -> Array:
+    """Light for `low`, and darker up to `high`."""
+    share = np.clip((amount - low) / ((high - low) or 1), 0, 1)
+    return np.asarray(_FIRST_STEP + np.rint(share * (_RAMP_STEPS - 1)).astype(np.uint8))

@@ -1,0 +1,140 @@
+"""A scene says what a view shows, as arrays. The saved picture and the live canvas both draw it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from .cell_text import Array, Text, extent
+from .palette import NOTHING
+
+
+class Mark(IntEnum):
+    """A sign on a cell, so that no state is told by colour alone."""
+
+    NONE = 0
+    CORNER = 1
+    SLASH = 2
+    CROSS = 3
+
+
+class Line(IntEnum):
+    THIN = 0
+    THICK = 1
+    DASHED = 2
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of the legend: colours, a mark or a line, and what it means."""
+
+    meaning: str
+    colors: Sequence[int] = ()
+    mark: Mark = Mark.NONE
+    line: Line | None = None
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`ticks` names each row or column. By default they count from 0."""
+
+    title: str
+    ticks: Sequence[int] | Sequence[str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """A grid of cells. Its arrays have two dimensions, and broadcast to the shape of `colors`.
+
+    Cells of any panels that have the same number in `same` are one thing, and pointing at one
+    rings them all. `groups` names larger sets, such as threads, which light up together. In both,
+    and in `outlines`, a negative number belongs to no set.
+    """
+
+    title: str
+    colors: Array
+    rows: Axis
+    columns: Axis
+    hover: Text
+    subtitle: Text = ""
+    labels: Sequence[Text] = ()  # the fullest first: a cell shows the first that fits
+    same: Array | None = None
+    groups: Mapping[str, Array] = field(default_factory=dict)
+    outlines: Sequence[tuple[Line, Array]] = ()
+    marks: Array | None = None
+    starts_row: bool = False
+    tallest: int = 560  # pixels
+    room: int = 0  # characters to keep room for, so that cells stay put while labels change
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.colors.shape[0], self.colors.shape[1]
+
+    @cached_property
+    def label_extents(self) -> list[tuple[int, int]]:
+        return [(max(across, self.room), down) for across, down in map(extent, self.labels)]
+
+    @cached_property
+    def ticks(self) -> tuple[list[str], list[str]]:
+        rows, columns = (
+            [str(tick) for tick in (range(count) if axis.ticks is None else axis.ticks)]
+            for axis, count in zip((self.rows, self.columns), self.shape, strict=True)
+        )
+        return rows, columns
+
+    @cached_property
+    def borders(self) -> list[tuple[Line, Array]]:
+        """Each outline as straight segments (x0, y0, x1, y1), counted in cells."""
+        drawn = self.colors != NOTHING
+        return [(line, borders(np.where(drawn, sets, -1))) for line, sets in self.outlines]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Source text or printed output. The lines at the indices `lit` stand out."""
+
+    title: str
+    text: str
+    lit: Sequence[int] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    title: str
+    panels: Sequence[Panel] = ()
+    legend: Sequence[Key] = ()
+    notes: Sequence[str] = ()
+    problem: str = ""  # what CuTe refuses or gets wrong here
+    listings: Sequence[Listing] = ()
+    focus: tuple[str, int] | None = None  # a group, such as ("thread", 5), that is lit at rest
+    magnify: bool = True  # add a lens, where the labels don't fit
+    spot: tuple[int, int, int] | None = None  # the panel, row and column at which a lens opens
+    live_only: bool = False
+
+    @property
+    def summary(self) -> str:
+        printed = [listing.text for listing in self.listings if not listing.title]
+        return "\n".join(filter(None, [self.title, *self.notes, self.problem, *printed]))
+
+    @property
+    def alt(self) -> str:
+        """The picture in words."""
+        panels = [f"{p.title}: a grid of {p.shape[0]} by {p.shape[1]}" for p in self.panels]
+        sentences = filter(None, [self.title, *panels, *self.notes, self.problem])
+        return " ".join(sentence.rstrip(".") + "." for sentence in sentences)
+
+
+def runs(flags: Array) -> tuple[Array, Array, Array]:
+    """The row, the start and the end of every horizontal run of true cells."""
+    row, edge = np.nonzero(np.diff(flags, axis=1, prepend=False, append=False))
+    return row[::2], edge[::2], edge[1::2]
+
+
+def borders(sets: Array) -> Array:
+    """The segments that part cells of different sets."""
+    fenced = np.pad(np.maximum(sets, -1), 1, constant_values=-1)
+    y, x0, x1 = runs(fenced[1:, 1:-1] != fenced[:-1, 1:-1])
+    x, y0, y1 = runs((fenced[1:-1, 1:] != fenced[1:-1, :-1]).T)
+    return np.concatenate([np.stack([x0, y, x1, y], 1), np.stack([x, y0, x, y1], 1)])

@@ -1,0 +1,1 @@
+"""What a learner calls and handles: `show`, the explorers and the step player."""

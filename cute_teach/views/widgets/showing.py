@@ -1,0 +1,138 @@
+"""`show` and its kin: from a value to its view."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ...algebra import ComposedLayout, CuteError, Layout, Swizzle
+from ...machine.run import Run
+from ...tensors import Tensor, TiledCopy, local_partition, local_tile
+from ...tensors.tiled_copy import ThrCopy
+from ..drawing.view import View
+from ..scenes.bank_scenes import instruction_scene
+from ..scenes.bit_scenes import bits_scene
+from ..scenes.copy_scenes import copy_scene, partition_scene
+from ..scenes.layout_scenes import coordinates_scene, gives_coordinates, layout_scene, tensor_scene
+from ..scenes.operation_scenes import operation_scene
+from ..scenes.scene import Scene
+from ..scenes.swizzle_scenes import swizzle_scene, swizzled_scene
+from ..scenes.tile_scenes import tile_scene
+from .player import RunView
+
+_DRAWERS: dict[type, Callable[..., Scene | View]] = {
+    Layout: layout_scene,
+    ComposedLayout: swizzled_scene,
+    Swizzle: swizzle_scene,
+    Tensor: tensor_scene,
+    TiledCopy: copy_scene,
+    Run: RunView,
+}
+
+
+def show(x: Any, *more: Any, title: str | None = None, **options: Any) -> View:
+    """A view of a layout, swizzle, tensor, TiledCopy or run, of a list of them, or of an operation.
+
+    | `show(layout)`, `show(tensor)`    | `width=` is the length of a row of memory          |
+    | `show(tiled, source, destination)`| tensors optional; `thread=`, `warp=`, `threads=`   |
+    | `show(logical_divide, A, tiler)`  | any operation, `local_tile` or `local_partition`   |
+
+    >>> from cute_teach import Layout, show
+    >>> show(Layout((4, 8), (8, 1)))
+    Layout (_4,_8):(_8,_1)
+    32 coordinates, offsets 0 to 31. Each offset is used once.
+    """
+    view = _view_of(x, more, options)
+    return view if title is None else view.titled(str(title))
+
+
+def _view_of(x: Any, more: tuple[Any, ...], options: dict[str, Any]) -> View:
+    if isinstance(x, View) and not (more or options):
+        return x
+    if isinstance(x, list) and x:
+        return View([scene for each in x for scene in show(each, *more, **options).parts()])
+    if isinstance(x, ThrCopy):
+        x, options = x.tiled, {"thread": int(x.thread)} | options
+    draw, arguments = _drawer(x), (x, *more)
+    if draw in (tile_scene, partition_scene):
+        arguments = more
+    try:
+        inspect.signature(draw).bind(*arguments, **options)
+        if draw is operation_scene:
+            inspect.signature(x).bind(*more)
+    except TypeError as error:
+        names = [
+            f"{p.name}=" for p in inspect.signature(draw).parameters.values() if p.default is None
+        ]
+        raise CuteError(
+            f"show can't take these arguments for a {type(x).__name__}: {error}.",
+            fix=f"{', '.join([*names, 'title='])}, or a list to draw several values.",
+        ) from None
+    width = options.get("width")
+    if width is not None and not (isinstance(width, int) and 1 <= width <= 4096):
+        raise CuteError(f"A row of memory has from 1 to 4096 elements, not width={width!r}.")
+    drawn = draw(*arguments, **options)
+    return drawn if isinstance(drawn, View) else View([drawn])
+
+
+def _drawer(x: Any) -> Callable[..., Scene | View]:
+    if isinstance(x, Layout | Tensor) and gives_coordinates(x):
+        return coordinates_scene
+    if type(x) in _DRAWERS:
+        return _DRAWERS[type(x)]
+    if inspect.isfunction(x):
+        return {local_tile: tile_scene, local_partition: partition_scene}.get(x, operation_scene)  # type: ignore[return-value]
+    fixes = {
+        "ndarray": "show(from_numpy(array)).",
+        "str": "show(parse(text)).",
+        "tuple": "show(Layout(shape)), or a list to draw several values.",
+    }
+    raise CuteError(
+        f"show can't draw the {type(x).__name__} {x!r:.60}.",
+        fix=fixes.get(type(x).__name__, "a layout, swizzle, tensor, TiledCopy or run."),
+    )
+
+
+def show_banks(
+    what: Any, where: Any, *, store: bool | None = None, warp: int = 0, instruction: int = 0
+) -> View:
+    """One warp-wide instruction over shared memory's 32 banks.
+
+    Give an instruction and each lane's byte address, or a TiledCopy and a tensor or layout. The
+    copy reads it, unless `store=True` or its atom can only write there.
+
+    >>> show_banks("ld.shared.b32", [8 * lane for lane in range(32)])
+    ld.shared.b32: 2 wavefronts, where the ideal is 1
+    """
+    return View([instruction_scene("shared", what, where, store, warp, instruction)])
+
+
+def show_sectors(
+    what: Any, where: Any, *, store: bool | None = None, warp: int = 0, instruction: int = 0
+) -> View:
+    """One warp-wide instruction over global memory's sectors. The arguments are `show_banks`'s.
+
+    >>> show_sectors("ld.global.b32", [8 * lane for lane in range(32)])
+    ld.global.b32: 8 sectors, where the ideal is 4
+    The warp wants 128 bytes, and the sectors hold 256.
+    """
+    return View([instruction_scene("global", what, where, store, warp, instruction)])
+
+
+def show_bits(copy: Any, pointer_type: Any = None, *, values: int | None = None) -> View:
+    """One thread's values as an atom counts them, as a pointer steps, and as the copy moves them.
+
+    >>> from cute_teach import Copy_Atom, DefaultCopy, bool_t
+    >>> show_bits(Copy_Atom(DefaultCopy, bool_t)).scenes[0].notes[-1]
+    "Of a thread's 8 neighbouring values, the copy moves 1."
+    """
+    return View([bits_scene(copy, pointer_type, values)])
+
+
+def at_end_of_cell(value: Any) -> Any:
+    """A value's MIME bundle. Its text is the value's own, also if it can't be drawn."""
+    try:
+        view = show(value)
+    except CuteError:
+        return None
+    data, metadata = view._repr_mimebundle_()
+    return data | {"text/plain": str(value)}, metadata

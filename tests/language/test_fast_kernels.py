@@ -1,0 +1,37 @@
+"""The kernels of benchmarks/ are right, and waste nothing."""
+
+import numpy as np
+import pytest
+
+import cute_teach as cute
+from benchmarks import fast_kernels
+
+
+def simulate(plan, a, b):
+    run = plan.kernel.simulate(*map(cute.from_numpy, (a, b)), grid=plan.grid, block=plan.block)
+    assert run.findings == [] and (a == b).all()
+    return run
+
+
+def matrix(shape, dtype):
+    return np.random.default_rng(0).integers(1, 256, shape).astype(dtype.numpy)
+
+
+@pytest.mark.parametrize("dtype", [cute.uint8_t, cute.half_t, cute.float32_t], ids=str)
+@pytest.mark.parametrize(
+    ("name", "shape"), [("transpose", (256, 256)), ("ragged_transpose", (208, 301))]
+)
+def test_transposes_have_no_bank_conflicts(name, shape, dtype):
+    a, side = matrix(shape, dtype), 1024 // dtype.bits
+    run = simulate(
+        getattr(fast_kernels, name)(dtype, shape, (side, side)), a, np.zeros_like(a, order="F")
+    )
+    (read,) = (cost for cost in run.costs if cost.op.startswith("ld.shared"))
+    assert read.count == read.ideal
+
+
+def test_copies():
+    a = matrix((256, 512), cute.float32_t)
+    simulate(fast_kernels.tutorial_copy(a.T.shape), a.T, np.zeros_like(a).T)
+    a = matrix((100, 71), cute.float32_t)
+    simulate(fast_kernels.flat_copy(cute.float32_t, a.shape), a, np.zeros_like(a))
