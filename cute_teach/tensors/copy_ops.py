@@ -1,12 +1,12 @@
 """The instructions that a copy can be made of, and which bits each thread gives and gets."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from ..algebra.errors import CuteError
 from ..algebra.integers import as_static
 from ..algebra.layout import Layout
 from .element_types import ElementType, require_type, uint32_t, uint128_t, unsigned
+from .pointers import Space
 
 WARP = 32  # lanes
 
@@ -17,14 +17,29 @@ class CopyOp:
 
     name: str
     argument: ElementType | int | None
-    kind: Literal["plain", "auto", "cp.async", "ldmatrix", "stmatrix"]
-    instruction: str
+    instruction: str  # in full, as in "cp.async.cg.b128"
     src: Layout
     dst: Layout
     src_registers: tuple[ElementType, int]
     dst_registers: tuple[ElementType, int]
     capability: int = 0  # the oldest GPU that has it: 80 is sm_80
-    zero_fills: bool = False
+    family: str = "ld/st"  # the instruction's name in PTX, for messages
+    src_space: Space | None = None  # the only memory that it can read, or None for any
+    dst_space: Space | None = None  # the only memory that it can write, or None for any
+    chooses_width: bool = False  # `copy` picks the widest access that the layouts allow
+    is_async: bool = False  # the data arrives only after a commit and a wait
+    zero_fills: bool = False  # where the predicate is false, it writes zeros
+    matrices: int = 0  # how many 8x8 matrices a warp moves at once
+    transposes: bool = False  # each matrix is transposed on the way
+
+    @property
+    def is_warp_wide(self) -> bool:
+        """Whether all lanes of a warp make one call together, and exchange their data."""
+        return self.matrices > 0
+
+    @property
+    def kind(self) -> str:
+        return "auto" if self.chooses_width else self.family.replace("ld/st", "plain")
 
     @property
     def bits(self) -> int:
@@ -34,7 +49,7 @@ class CopyOp:
     @property
     def reference(self) -> Layout:
         """The side whose values a TiledCopy's layout speaks of: the one in registers."""
-        return self.dst if self.kind == "ldmatrix" else self.src
+        return self.dst if self.dst_space == "rmem" else self.src
 
     def __repr__(self) -> str:
         return self.name if self.argument is None else f"{self.name}({self.argument})"
@@ -50,7 +65,7 @@ def UniversalCopy(dtype: ElementType) -> CopyOp:
             assertion="sizeof_bits_v<S> >= 8",
         )
     bits, operand = Layout((1, dtype.bits)), (dtype, 1)
-    return CopyOp("UniversalCopy", dtype, "plain", "ld/st", bits, bits, operand, operand)
+    return CopyOp("UniversalCopy", dtype, "ld/st", bits, bits, operand, operand)
 
 
 def AutoVectorizingCopyWithAssumedAlignment(bits: int = 128) -> CopyOp:
@@ -64,7 +79,7 @@ def AutoVectorizingCopyWithAssumedAlignment(bits: int = 128) -> CopyOp:
         )
     one, operand = Layout((1, 1)), (unsigned(bits), 1)
     name = "AutoVectorizingCopyWithAssumedAlignment"
-    return CopyOp(name, bits, "auto", "ld/st", one, one, operand, operand)
+    return CopyOp(name, bits, "ld/st", one, one, operand, operand, chooses_width=True)
 
 
 AutoVectorizingCopy = AutoVectorizingCopyWithAssumedAlignment(128)
@@ -80,10 +95,16 @@ def _cp_async(name: str, dtype: ElementType) -> CopyOp:
             fix="Use uint128_t, or SM80_CP_ASYNC_CACHEALWAYS with uint32_t or uint64_t.",
             assertion="cp.async sizeof(TS) is not supported",
         )
-    bits, operand = Layout((1, dtype.bits)), (dtype, 1)
-    instruction, zero_fills = f"cp.async.{cache}.b{dtype.bits}", name.endswith("ZFILL")
-    return CopyOp(
-        name, dtype, "cp.async", instruction, bits, bits, operand, operand, 80, zero_fills
+    return replace(
+        UniversalCopy(dtype),
+        name=name,
+        instruction=f"cp.async.{cache}.b{dtype.bits}",
+        capability=80,
+        family="cp.async",
+        src_space="gmem",
+        dst_space="smem",
+        is_async=True,
+        zero_fills=name.endswith("ZFILL"),
     )
 
 
@@ -122,11 +143,37 @@ def _matrix_ops(count: int, transposed: bool) -> tuple[CopyOp, CopyOp]:
 
     size, suffix = (f"U16x{2 * count}", "T") if transposed else (f"U32x{count}", "N")
     row, registers = (uint128_t, 1), (uint32_t, count)
-    load, store = f"SM75_{size}_LDSM_{suffix}", f"SM90_{size}_STSM_{suffix}"
-    return (
-        CopyOp(load, None, "ldmatrix", f"ldmatrix.x{count}", rows, held, row, registers, 75),
-        CopyOp(store, None, "stmatrix", f"stmatrix.x{count}", held, rows, registers, row, 90),
+    load = CopyOp(
+        f"SM75_{size}_LDSM_{suffix}",
+        None,
+        f"ldmatrix.x{count}",
+        rows,
+        held,
+        row,
+        registers,
+        capability=75,
+        family="ldmatrix",
+        src_space="smem",
+        dst_space="rmem",
+        matrices=count,
+        transposes=transposed,
     )
+    store = CopyOp(
+        f"SM90_{size}_STSM_{suffix}",
+        None,
+        f"stmatrix.x{count}",
+        held,
+        rows,
+        registers,
+        row,
+        capability=90,
+        family="stmatrix",
+        src_space="rmem",
+        dst_space="smem",
+        matrices=count,
+        transposes=transposed,
+    )
+    return load, store
 
 
 SM75_U32x1_LDSM_N, SM90_U32x1_STSM_N = _matrix_ops(1, transposed=False)
