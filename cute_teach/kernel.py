@@ -1,14 +1,16 @@
 """`@kernel`: one Python function, to simulate anywhere, read as CuTe C++, compile and launch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import update_wrapper
-from typing import Any, NoReturn
+from typing import NoReturn, SupportsIndex
+
+import numpy as np
 
 from .algebra.errors import CuteError
 from .cuda import timing
 from .cuda.comparison import compare_on_gpu
 from .cuda.compiler import Compiled, NotCompiled, arch_name
-from .cuda.device import find_gpu, require_gpu
+from .cuda.device import GpuLimitError, find_gpu, require_gpu
 from .cuda.edited_source import clean_source
 from .cuda.isolated import run_isolated
 from .cuda.job import Job
@@ -23,6 +25,7 @@ from .machine.progress_bar import progress
 from .machine.run import Run
 
 DEFAULT_ARCH = "sm_90"
+Extent = SupportsIndex | Sequence[SupportsIndex]  # of a grid or a block: x, or (x, y, z)
 
 
 class Kernel:
@@ -37,24 +40,24 @@ class Kernel:
     def unfinished(self) -> bool:
         return self.program.unfinished
 
-    def simulate(self, *args: Any, grid: Any = 1, block: Any) -> Run:
+    def simulate(self, *args: object, grid: Extent = 1, block: Extent) -> Run:
         """Run on the CPU with all checks, and write the arrays."""
         run = Run(self._survey(args, grid, block))
         print(run.printed, end="")
         return run
 
-    def run(self, *args: Any, grid: Any = 1, block: Any) -> Run:
+    def run(self, *args: object, grid: Extent = 1, block: Extent) -> Run:
         """Simulate. With a GPU, also launch on the same inputs and compare. The run says which."""
         run = self.simulate(*args, grid=grid, block=block)
         compare_on_gpu(run)
         return run
 
-    def cpp(self, *args: Any) -> Source:
+    def cpp(self, *args: object) -> Source:
         """The CuTe C++ source. Only the static parts of the arguments show in it."""
         return Job(survey(self.program, args)).translation.source
 
     def compile(
-        self, *args: Any, arch: Any = None, source: str | None = None
+        self, *args: object, arch: str | float | None = None, source: str | None = None
     ) -> Compiled | NotCompiled:
         """Real CuTe's verdict, which needs no GPU. `source` is an edited copy of `cpp(*args)`."""
         job = Job(survey(self.program, args), clean_source(source))
@@ -65,7 +68,9 @@ class Kernel:
                 job.survey.require_sound()  # the model's verdict is the best there is
             return NotCompiled(missing)
 
-    def launch(self, *args: Any, grid: Any = 1, block: Any, source: str | None = None) -> None:
+    def launch(
+        self, *args: object, grid: Extent = 1, block: Extent, source: str | None = None
+    ) -> None:
         """Run on the GPU, and write the arrays. Edited `source` runs in a process of its own."""
         job = Job(self._survey(args, grid, block), clean_source(source))
         if source is not None:
@@ -78,31 +83,38 @@ class Kernel:
         memory = [to_gpu(b.nbytes if b.array is None else b.as_bytes()) for b in job.buffers]
         print(launch.run(memory), end="")
         for buffer, result in zip(job.buffers, memory, strict=True):
-            if buffer.is_written and buffer.array is not None and not buffer.on_gpu:
+            if not buffer.is_written or buffer.array is None:
+                continue
+            if not buffer.on_gpu:
                 result.get(out=buffer.as_bytes())
+            elif result.data.ptr != buffer.start:  # a copy of an array on another GPU
+                buffer.upload(result.get())
 
-    def bench(self, *args: Any, grid: Any = 1, block: Any) -> timing.Timing:
+    def bench(self, *args: object, grid: Extent = 1, block: Extent) -> timing.Timing:
         """GB/s beside cudaMemcpy's, on scratch memory: the tensors need no data, and keep theirs.
 
-        With no GPU, it gives the figure recorded for this very kernel and shape, if there is one.
+        With no GPU that can run it, it gives the figure recorded for this very kernel and shape.
         """
         job = Job(self._survey(args, grid, block))
         job.survey.require_sound()
         if (gpu := find_gpu()) is None:
             return timing.recorded(job.key)
-        launch, moved = job.launch_on(gpu), job.require_safe()
-        if launch.prints:
+        if job.survey.prints:
             raise CuteError("A kernel that prints can't be timed.", fix="Remove print_tensor.")
-        memory = [to_gpu(buffer.nbytes) for buffer in job.buffers]
-        with progress(f"Timing {job.name}"):
-            measured = timing.measure(launch.bind(memory), moved, gpu.name)
+        sizes = [buffer.nbytes for buffer in job.buffers]
+        try:
+            launch, moved = job.launch_on(gpu), job.require_safe()
+            with progress(f"Timing {job.name}"):
+                measured = timing.measure(launch, sizes, moved, gpu.name)
+        except GpuLimitError as error:
+            return timing.recorded(job.key, obstacle=error.what)
         timing.record(job.key, job.name, measured)
         return measured
 
-    def _survey(self, args: tuple[Any, ...], grid: Any, block: Any) -> Survey:
+    def _survey(self, args: tuple[object, ...], grid: Extent, block: Extent) -> Survey:
         return survey(self.program, args, Geometry.of(grid, block))
 
-    def __call__(self, *args: Any, **options: Any) -> NoReturn:
+    def __call__(self, *args: object, **options: object) -> NoReturn:
         raise CuteError(
             f"{self.program.name} is a kernel, so it needs threads to run on.",
             fix=f"Write {self.program.name}.run(..., grid=1, block=32).",
@@ -130,5 +142,5 @@ def _launch_edited(job: Job) -> None:
         )
     print(outcome.printed, end="")
     for buffer, before, after in zip(job.buffers, inputs, outcome.memory, strict=True):
-        if buffer.array is not None and (before != after).any():
+        if buffer.array is not None and np.any(before != after):
             buffer.upload(after)

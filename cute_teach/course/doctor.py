@@ -8,7 +8,6 @@ import sys
 from dataclasses import dataclass
 from importlib import metadata
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from ..tensors import (
     SM80_CP_ASYNC_CACHEGLOBAL,
     SM75_U32x4_LDSM_N,
     SM90_U32x4_STSM_N,
+    Tensor,
     from_numpy,
     local_tile,
     uint128_t,
@@ -53,11 +53,11 @@ def examine() -> bool:
     return healthy
 
 
-def copy_tiles(A: Any, B: Any) -> None:
+def copy_tiles(A: Tensor, B: Tensor) -> None:
     copy(local_tile(A, (4,), threadIdx.x), local_tile(B, (4,), threadIdx.x))
 
 
-def _tensors() -> tuple[Any, Any]:
+def _tensors() -> tuple[Tensor, Tensor]:
     return from_numpy(np.arange(128, dtype=np.int32)), from_numpy(np.zeros(128, np.int32))
 
 
@@ -97,7 +97,7 @@ def _gpu() -> Diagnosis:
         return Diagnosis(False, f"{why_no_gpu()} Kernels are simulated.")
     run = kernel(copy_tiles).run(*_tensors(), block=32)
     atoms = ", ".join(
-        f"{op.kind} {'yes' if gpu.capability >= op.capability else f'no (sm_{op.capability})'}"
+        f"{op.family} {'yes' if gpu.capability >= op.capability else f'no (sm_{op.capability})'}"
         for op in (SM75_U32x4_LDSM_N, SM80_CP_ASYNC_CACHEGLOBAL(uint128_t), SM90_U32x4_STSM_N)
     )
     return Diagnosis(run.on_gpu, f"{run.gpu}\n{'':15} Atoms on sm_{gpu.capability}: {atoms}")

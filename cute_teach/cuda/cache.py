@@ -3,11 +3,20 @@
 import hashlib
 import os
 import tempfile
+from functools import cache
 from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+@cache
+def package_digest() -> str:
+    """Changes with this package's code, so that no verdict outlives the checks that gave it."""
+    return digest([file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py"))])
 
 
 def path_for(name: str) -> Path:

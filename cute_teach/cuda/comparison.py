@@ -1,18 +1,18 @@
 """Launch what was just simulated, on the same inputs, and compare the two bit for bit."""
 
 import re
-from typing import Any
 
 import numpy as np
 
 from ..algebra.errors import CuteError
 from ..algebra.text import counted
+from ..machine.events import Buffer
 from ..machine.run import Run
 from .device import find_gpu, why_no_gpu
 from .diagnostics import CompileError
-from .isolated import Outcome, run_isolated
+from .isolated import LaunchOutcome, run_isolated
 from .job import Job
-from .launch import to_gpu
+from .launch import HostBytes, to_gpu
 
 
 class MismatchError(RuntimeError):
@@ -33,7 +33,7 @@ def compare_on_gpu(run: Run) -> None:
         else:
             memory = [to_gpu(contents) for contents in inputs]
             printed = launch.run(memory)
-            outcome = Outcome([each.get() for each in memory], printed)
+            outcome = LaunchOutcome([each.get() for each in memory], printed)
     except CompileError:
         raise
     except CuteError as error:
@@ -54,7 +54,7 @@ def compare_on_gpu(run: Run) -> None:
     run.gpu_printed, run.on_gpu = outcome.printed, True
 
 
-def _compare(run: Run, results: dict[Any, Any]) -> str:
+def _compare(run: Run, results: dict[Buffer, HostBytes]) -> str:
     equal = left_open = 0
     for buffer, unsure in run.open_bytes().items():
         differs = (results[buffer] != buffer.download()) & ~unsure

@@ -1,7 +1,6 @@
 """C++ that a learner edited, without what a browser or a forum added. Lines keep their numbers."""
 
 import re
-from typing import Any
 
 from ..algebra.errors import CuteError
 from ..parsing.pasted import COLOUR, LOOKALIKES
@@ -17,7 +16,7 @@ _WORDS_OR_ODD = re.compile(
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-def clean_source(source: Any) -> str | None:
+def clean_source(source: object) -> str | None:
     if source is None:
         return None
     if not (isinstance(source, str) and source.strip()):

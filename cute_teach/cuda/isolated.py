@@ -1,67 +1,45 @@
-"""Launch in a process of its own. A fault ends a process's use of the GPU, so not in ours."""
+"""Launch in a worker process, because a fault ends a process's use of the GPU."""
 
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 from ..algebra.errors import CuteError
-from .launch import Launch, to_gpu
+from .launch import HostBytes, Launch, reporting_full_memory, to_gpu
+from .worker import Worker, WorkerDiedError
 
 TIMEOUT = 30  # seconds
 
 
 @dataclass(frozen=True)
-class Outcome:
-    memory: list[Any]
+class LaunchOutcome:
+    memory: list[HostBytes]
     printed: str = ""
     fault: str = ""
 
 
-def run_isolated(launch: Launch, memory: list[Any]) -> Outcome:
+def run_isolated(launch: Launch, memory: list[HostBytes | int]) -> LaunchOutcome:
     """`memory` has NumPy arrays of bytes, or sizes. They are left as they are."""
-    with tempfile.TemporaryDirectory(prefix="cute-teach-") as folder:
-        file = Path(folder, "launch.pickle")
-        file.write_bytes(pickle.dumps((launch, memory)))
-        try:
-            child = subprocess.run(
-                [sys.executable, "-P", "-m", __name__, file],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, _import_path()))},
-                capture_output=True,
-                text=True,
-                timeout=TIMEOUT,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            return Outcome([], fault=f"it was still running after {TIMEOUT} s")
-        if child.returncode:
-            last_words = "".join(child.stderr.strip().splitlines()[-1:])
-            raise CuteError(f"The launch failed: {last_words}")
-        outcome: Outcome = Outcome(*pickle.loads(file.read_bytes()))
-        return outcome
-
-
-def _import_path() -> list[str]:
-    return [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
-
-
-def _serve(file: Path) -> None:
     import cupy
 
-    launch, contents = pickle.loads(file.read_bytes())
+    work, worker = partial(_launch, launch, memory, cupy.cuda.Device().id), Worker()
+    try:
+        return worker.call(work, TIMEOUT)
+    except TimeoutError as error:
+        return LaunchOutcome([], fault=str(error))
+    except WorkerDiedError as error:
+        raise CuteError(f"The launch's process {error}") from None
+    finally:
+        worker.stop()
+
+
+def _launch(launch: Launch, contents: list[HostBytes | int], device: int) -> LaunchOutcome:
+    import cupy
+
+    with reporting_full_memory():
+        cupy.cuda.Device(device).use()
     memory = [to_gpu(each) for each in contents]
     try:
         printed = launch.run(memory)
-        outcome = [each.get() for each in memory], printed, ""
     except cupy.cuda.runtime.CUDARuntimeError as error:
-        outcome = [], "", str(error)
-    file.write_bytes(pickle.dumps(outcome))
-    os._exit(0)  # after a fault, freeing the GPU's memory would only raise again
-
-
-if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+        return LaunchOutcome([], fault=str(error))
+    return LaunchOutcome([each.get() for each in memory], printed)

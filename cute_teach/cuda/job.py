@@ -1,10 +1,9 @@
-"""A surveyed kernel on its way to the GPU: compile it, make sure that it is safe, launch it."""
+"""A Python kernel with its arguments: compiles it, checks its addresses, prepares its launch."""
 
 import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from ..algebra.errors import CuteError, UnsoundError
 from ..language.cpp import Translation, translate
@@ -13,9 +12,9 @@ from ..machine.events import Buffer
 from ..machine.preflight import preflight
 from ..machine.progress_bar import progress
 from ..tensors.pointers import Pointer
-from .cache import digest, keep, path_for
-from .compiler import Compiled, compile_source
-from .device import Gpu
+from .cache import digest, keep, package_digest, path_for
+from .compiler import Compiled, arch_name, compile_source
+from .device import Gpu, GpuLimitError
 from .diagnostics import CompileError
 from .launch import Launch
 
@@ -42,7 +41,7 @@ class Job:
         return self.survey.in_space("gmem")
 
     @cached_property
-    def parameters(self) -> tuple[Any, ...]:
+    def parameters(self) -> tuple[int | tuple[int, int], ...]:
         return tuple(
             (self.buffers.index(p.value.allocation), p.value.address // 8)  # type: ignore[arg-type]
             if isinstance(p.value, Pointer)
@@ -57,24 +56,31 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        """The same only for the same statements, arguments and launch. Comments don't count."""
-        geometry = self.survey.geometry
+        """A hash of all that decides a timing: the code, the arguments' memory and the launch."""
+        geometry, shared = self.survey.geometry, int(self.survey.facts.shared_bytes)
         sizes = [int(buffer.nbytes) for buffer in self.buffers]
-        return digest(self.code, json.dumps(self.parameters), sizes, geometry.grid, geometry.block)
+        arguments = json.dumps(self.parameters)  # says which pointers share an array, and where
+        return digest(self.code, arguments, sizes, geometry.grid, geometry.block, shared)
 
-    def compile(self, arch: str, expect_edits: bool = False) -> Compiled:
+    def compile(self, arch: str) -> Compiled:
         if self.edited is None:
             self.require_instructions(int(re.findall(r"\d+", arch)[0]), arch)
         source, identity = self.edited or self.translation.source, self.edited or repr(self.code)
         try:
             with progress(f"Compiling {self.name} with real CuTe"):
-                return compile_source(source, arch, identity=identity, expect_edits=expect_edits)
+                compiled = compile_source(source, arch, identity=identity)
         except CompileError as error:
             if self.edited is None:
-                self._add_our_account(error)
+                self._add_python_line_and_advice(error)
             raise error.with_traceback(None) from None
+        if complaint := compiled.missing_instruction:
+            raise GpuLimitError(
+                f"For {arch}, CuTe compiles an atom of {self.name} to a trap: {complaint}",
+                fix="Use a UniversalCopy atom there, or an architecture that has the instruction.",
+            )
+        return compiled
 
-    def _add_our_account(self, error: CompileError) -> None:
+    def _add_python_line_and_advice(self, error: CompileError) -> None:
         facts = self.survey.facts
         for python, cpp in self.translation.lines.items():
             if cpp == error.cpp_line:
@@ -85,8 +91,8 @@ class Job:
     def require_instructions(self, capability: int, target: str) -> None:
         for op in self.survey.ops:
             if op.capability > capability:
-                raise CuteError(
-                    f"{target} is too old for {op.kind}: {op} needs sm_{op.capability} "
+                raise GpuLimitError(
+                    f"{target} is too old for {op.family}: {op} needs sm_{op.capability} "
                     f"({_KNOWN_GPUS[op.capability]}) or later.",
                     fix="Use a UniversalCopy atom there. The simulator runs every atom.",
                 )
@@ -96,12 +102,12 @@ class Job:
         if self.edited is None:
             self.require_instructions(gpu.capability, f"This {gpu.name} (sm_{gpu.capability})")
         if shared > gpu.shared_bytes:
-            raise CuteError(
+            raise GpuLimitError(
                 f"{self.name} needs {shared:,} bytes of shared memory, and this {gpu.name} gives a "
                 f"block {gpu.shared_bytes:,}.",
                 fix="Use a smaller tile, or fewer stages.",
             )
-        compiled = self.compile(f"sm_{gpu.capability}", expect_edits=self.edited is None)
+        compiled = self.compile(arch_name(gpu.capability))
         if self.edited is not None:
             self._require_same_entry(compiled)
         prints = self.survey.prints or self.edited is not None
@@ -129,7 +135,7 @@ class Job:
 
     def require_safe(self) -> int:
         """Refuse a kernel that would fault. Returns the bytes of global memory that it moves."""
-        verdict = path_for(f"{self.key}.safe")
+        verdict = path_for(f"{digest(self.key, package_digest())}.safe")
         if verdict.exists():
             return int(verdict.read_text())
         faults, moved = preflight(self.survey)

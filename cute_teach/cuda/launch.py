@@ -8,11 +8,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..algebra.errors import CuteError
+from .device import GpuLimitError
+
+if TYPE_CHECKING:
+    import cupy
+
+HostBytes = NDArray[np.uint8]
+_OUT_OF_MEMORY = 2  # the status, in both of CUDA's interfaces
 
 
 @dataclass(frozen=True)
@@ -27,50 +34,60 @@ class Launch:
     shared_bytes: int
     prints: bool = False
 
-    def bind(self, memory: list[Any]) -> Callable[[], None]:
-        """A call that queues the kernel over these arrays of bytes on the GPU."""
-        function = _load(self.cubin, self.entry)
-        function.max_dynamic_shared_size_bytes = self.shared_bytes  # over 48 KB takes asking
+    def bind(self, addresses: list[int]) -> Callable[[], None]:
+        """A call that queues the kernel on the current stream, over arrays at these addresses."""
+        with reporting_full_memory():
+            function = _load(self.cubin, self.entry)
+            function.max_dynamic_shared_size_bytes = self.shared_bytes  # over 48 KB takes asking
         if (threads := int(np.prod(self.block))) > function.max_threads_per_block:
-            raise CuteError(
+            raise GpuLimitError(
                 f"At {function.num_regs} registers a thread, a block of this kernel can have "
                 f"{function.max_threads_per_block} threads, not {threads}.",
                 fix="Use a smaller block, or fewer values for each thread.",
             )
         args = tuple(
-            np.uint64(memory[p[0]].data.ptr + p[1]) if isinstance(p, tuple) else np.int32(p)
+            np.uint64(addresses[p[0]] + p[1]) if isinstance(p, tuple) else np.int32(p)
             for p in self.parameters
         )
         return lambda: function(self.grid, self.block, args, shared_mem=self.shared_bytes)
 
-    def run(self, memory: list[Any]) -> str:
+    def run(self, memory: "list[cupy.ndarray]") -> str:
         """Run to the end, and return what the kernel printed."""
         import cupy
 
-        queue, printed = self.bind(memory), [""]
-        with _capturing(printed) if self.prints else nullcontext():
+        queue, printed = self.bind([array.data.ptr for array in memory]), [""]
+        with reporting_full_memory(), _capturing(printed) if self.prints else nullcontext():
             queue()
             cupy.cuda.Device().synchronize()
         return printed[0]
 
 
 @lru_cache(maxsize=256)
-def _load(cubin: str, entry: str) -> Any:
+def _load(cubin: str, entry: str) -> "cupy.RawKernel":
     import cupy
 
     return cupy.RawModule(path=cubin).get_function(entry)
 
 
-def to_gpu(contents: Any) -> Any:
-    """Bytes on the GPU: a copy of a NumPy array, a CuPy array as it is, or that many zeros."""
+def to_gpu(contents: "HostBytes | cupy.ndarray | int") -> "cupy.ndarray":
+    """Bytes on the current GPU: an array that is there already, a copy, or that many zeros."""
     import cupy
 
+    with reporting_full_memory():
+        if isinstance(contents, int):
+            return cupy.zeros(contents, np.uint8)
+        return cupy.asarray(contents)
+
+
+@contextmanager
+def reporting_full_memory() -> Iterator[None]:
+    """Turn each of CuPy's ways of running out of memory into a GpuLimitError."""
     try:
-        return (
-            cupy.zeros(contents, np.uint8) if isinstance(contents, int) else cupy.asarray(contents)
-        )
-    except cupy.cuda.memory.OutOfMemoryError as error:
-        raise CuteError(f"The arrays don't fit in the GPU's free memory. {error}") from None
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "status", 0) == _OUT_OF_MEMORY:
+            raise GpuLimitError("The arrays don't fit in this GPU's free memory.") from None
+        raise
 
 
 @contextmanager

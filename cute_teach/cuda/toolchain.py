@@ -1,10 +1,12 @@
 """Finds NVRTC, CUDA's headers and CUTLASS. None of them needs a GPU."""
 
+import ctypes
 import importlib.util
 import re
 import sys
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from ..algebra.errors import CuteError
@@ -18,7 +20,8 @@ class MissingToolError(CuteError):
 class Toolchain:
     nvrtc_version: str
     cutlass_version: str
-    includes: tuple[Path, ...]
+    includes: tuple[Path, ...]  # CUTLASS's folder comes first
+    nvrtc_library: Path
 
 
 @cache
@@ -28,14 +31,39 @@ def find_toolchain() -> Toolchain:
         from cuda import pathfinder
         from cuda.bindings import nvrtc
 
+        _load_nvrtc_wheel()
         _, major, minor = nvrtc.nvrtcVersion()
         library = Path(pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path or "")
-    except (ImportError, RuntimeError) as error:
+    except (ImportError, OSError, RuntimeError) as error:
         raise _missing("NVIDIA's compiler NVRTC") from error
     found = re.findall(
         r"CUTLASS_(?:MAJOR|MINOR|PATCH) (\d+)", (cutlass / "cutlass/version.h").read_text()
     )
-    return Toolchain(f"{major}.{minor}", ".".join(found[:3]), (cutlass, *_cuda_headers(library)))
+    includes = cutlass, *_cuda_headers(library)
+    return Toolchain(f"{major}.{minor}", ".".join(found[:3]), includes, library)
+
+
+def _load_nvrtc_wheel() -> None:
+    """Load the NVRTC that goes with the installed bindings.
+
+    Left alone, they take the newest, though an extra chose CUDA 12. They also look only in this
+    environment's own site-packages, and `uv run --with` puts ours elsewhere on the path.
+    """
+    from cuda import bindings
+
+    wheel = "nvidia-cuda-nvrtc" + ("-cu12" if bindings.__version__.startswith("12.") else "")
+    for installed in metadata.distributions(name=wheel):
+        for file in installed.files or ():
+            if re.fullmatch(r"libnvrtc\.so\.\d+|nvrtc64_\d+_0\.dll", file.name):
+                load_nvrtc(Path(file.locate()))
+                return
+
+
+def load_nvrtc(library: Path) -> None:
+    """Load this NVRTC for the bindings to use, after the library that it opens by bare name."""
+    for file in *library.parent.glob("*nvrtc-builtins*[0-9]*"), library:
+        if ".alt" not in file.name:
+            ctypes.CDLL(str(file))
 
 
 def _cutlass_headers() -> Path:

@@ -55,6 +55,11 @@ def test_an_extra_chooses_one_cuda_for_cupy_bindings_and_compiler(major):
     assert required_on(MACOS, lines) == {}
 
 
+def test_every_cuda_13_that_works_is_admitted_since_pytorch_pins_its_own():
+    allowed = required_on(LINUX, PROJECT["dependencies"])["cuda-toolkit"]
+    assert all(version in allowed for version in ("13.0.3", "13.1.2", "13.2.2", "13.3.1", "13.4.3"))
+
+
 def test_the_lock_names_only_pypi():
     hosts = set(re.findall(r"\w+://([^/\"]+)", (ROOT / "uv.lock").read_text()))
     assert hosts == {"pypi.org", "files.pythonhosted.org"}

@@ -1,17 +1,17 @@
 """Real CuTe's verdict with no GPU, the compile cache, and machines with no compiler."""
 
-import re
+import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import cute_teach as cute
-from cute_teach.cuda import compiler
-from cute_teach.cuda.compiler_process import compiler_process, stop_compiler_process
+from cute_teach.cuda import compiler, headers
+from cute_teach.cuda.compiler import compile_source
 from cute_teach.cuda.diagnostics import CompileError
 from cute_teach.cuda.edited_source import clean_source
-from cute_teach.cuda.precompiled import Precompiled
-from cute_teach.cuda.toolchain import MissingToolError
+from cute_teach.cuda.toolchain import MissingToolError, find_toolchain
 
 atom = cute.Copy_Atom(cute.UniversalCopy(cute.uint128_t), cute.float32_t)
 A = cute.from_numpy(np.zeros(8, np.float32))
@@ -33,7 +33,7 @@ def test_ptx_is_summed_up_and_cached(monkeypatch):
     compiled = one_vector.compile(A, 1)
     assert compiled.instructions == {("ld.global", 128): 1, ("st.global", 128): 1}
     assert compiled.lines("ld.global").startswith("ld.global.v")
-    monkeypatch.delattr(compiler, "compiler_process")
+    monkeypatch.delattr(compiler, "run_nvrtc")
     assert one_vector.compile(A, 1, arch=90).ptx == compiled.ptx
 
 
@@ -89,41 +89,92 @@ def test_a_new_comment_needs_no_compile(monkeypatch):
 
         return one_vector
 
-    monkeypatch.delattr(compiler, "compiler_process")
+    monkeypatch.delattr(compiler, "run_nvrtc")
     assert commented().compile(A, 1) == original
 
 
-def test_an_earlier_kernel_changes_neither_the_code_nor_the_errors():
-    def body(ptx):
-        return re.search(r"\.entry .*", ptx, re.DOTALL)[0]
-
-    def edit(source):
-        return compiler.compile_source(source, "sm_90", expect_edits=True)
-
-    plain = one_vector.compile(A, 1).ptx
-    stop_compiler_process()
-    refused = one_vector.cpp(STRIDED, 1)
-    with pytest.raises(CompileError, match=r"vectorize.*\nAt: .*cute::copy\(atom"):
-        edit(refused)
-    saved = compiler_process()._precompiled
-    for number, name in enumerate(["earlier", "one_vector", "one_vector"]):
-        edit(one_vector.cpp(A, 2 + number).replace("one_vector", name))
-    assert saved._adopted == "void one_vector_kernel"  # NVRTC did save it
-    assert len(list(saved._folder.glob("*.pch"))) == 1
-    assert body(edit(one_vector.cpp(A, 1)).ptx) == body(plain)
-    with pytest.raises(CompileError, match=r"vectorize.*\nAt: .*cute::copy\(atom"):
-        compiler.compile_source(refused, "sm_90")
-    stop_compiler_process()  # other tests are quicker with plain headers
+STORES_VALUE = 'extern "C" __global__ void k(int* p) { *p = VALUE; }'
 
 
 @pytest.mark.parametrize(
-    ("launched", "adopted"),
-    [("aaaa", "a..."), ("abcd", "a..."), ("abab", "a..."), ("abccccbb", "a..c...b")],
+    ("top", "options"),
+    [
+        ('#include "{folder}/sub/outer.h"', []),
+        ('#include "sub/outer.h"', []),
+        ('# /* why not */ include \\\n "sub/outer.h"', []),
+        ('#define NAME "sub/outer.h"\n#include NAME', []),
+        ("#include <outer.h>", ["-Isub"]),
+        ("", ["--pre-include=sub/outer.h"]),
+    ],
+    ids=["absolute", "relative", "odd spelling", "macro", "folder option", "header option"],
 )
-def test_the_kernel_that_is_being_edited_is_adopted(tmp_path, launched, adopted):
-    saved, source = Precompiled(tmp_path), one_vector.cpp(A, 1)
-    found = (name if saved.adopt(source.replace("one_vector", name)) else "." for name in launched)
-    assert "".join(found) == adopted
+def test_an_edit_to_a_header_at_any_depth_is_compiled(tmp_path, monkeypatch, top, options):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/outer.h").write_text('#pragma once\n#include "outer.h"\n#include "inner.h"\n')
+    source = f"{top.format(folder=tmp_path)}\n{STORES_VALUE}"
+    for value in "11111", "22222":
+        (tmp_path / "sub/inner.h").write_text(f"#define VALUE {value}\n")
+        os.utime(tmp_path / "sub/inner.h", (0, 0))
+        assert value in compile_source(source, "sm_90", options=options).ptx
+
+
+def test_an_edit_to_cutes_own_headers_is_noticed(tmp_path, monkeypatch):
+    copy = replace(find_toolchain(), includes=(tmp_path,))
+    monkeypatch.setattr(headers, "find_toolchain", lambda: copy)
+    (tmp_path / "cutlass").mkdir()
+    (header := tmp_path / "cute/atom/copy_atom.hpp").parent.mkdir(parents=True)
+    header.touch()
+    before = headers.headers_key("")
+    assert headers.headers_key("// #include NOTHING") == before
+    os.utime(header, (0, 0))
+    assert headers.headers_key("") != before
+
+
+def test_options_count_and_a_virtual_architecture_stops_at_the_ptx():
+    for value in "11111", "22222":
+        options = ["-lineinfo", f"-DVALUE={value}"]
+        compiled = compile_source(STORES_VALUE, "compute_90a", options=options)
+        assert value in compiled.ptx and ".loc" in compiled.ptx and compiled.cubin is None
+
+
+def test_local_memory_is_listed():
+    source = """extern "C" __global__ void k(int* p) {
+      int own[64];
+      for (int i = 0; i < 64; ++i) own[p[i] & 63] = i;
+      *p = own[p[64]];
+    }"""
+    instructions = compile_source(source, "sm_90").instructions
+    assert instructions["st.local", 32] and instructions["ld.local", 32] == 1
+
+
+@cute.kernel
+def store_matrices(A, store):
+    tile = cute.make_tensor(cute.shared_memory(cute.half_t, 256), cute.Layout((8, 32)))
+    registers = cute.make_fragment_like(A)
+    cute.copy(A, registers)
+    cute.copy(store, registers, tile[None, cute.threadIdx.x])
+
+
+STORE_ARGUMENTS = (
+    cute.make_tensor(cute.make_gmem_ptr(cute.half_t), cute.Layout(8)),
+    cute.Copy_Atom(cute.SM90_U32x4_STSM_N, cute.half_t),
+)
+
+
+def test_blackwell_gets_the_targets_that_have_stmatrix():
+    names = [compiler.arch_name(arch) for arch in (90, 10.0, "sm_103", 110, "sm_120f", 121)]
+    assert names == ["sm_90", "sm_100a", "sm_103a", "sm_110a", "sm_120f", "sm_121a"]
+    compiled = store_matrices.compile(*STORE_ARGUMENTS, arch="sm_120")
+    assert compiled.instructions["stmatrix", 128] == 1 and "Real CuTe compiles it" in str(compiled)
+
+
+def test_a_trap_is_never_called_compiled():
+    source = store_matrices.cpp(*STORE_ARGUMENTS)
+    with pytest.raises(cute.CuteError, match="to a trap: Trying to use stmatrix"):
+        store_matrices.compile(*STORE_ARGUMENTS, arch="sm_80", source=source)
+    trapping = compile_source('extern "C" __global__ void k() { __trap(); }', "sm_90")
+    assert "has a trap" in str(trapping) and not trapping.missing_instruction
 
 
 def test_with_no_compiler_it_says_what_it_needs(monkeypatch):

@@ -1,11 +1,14 @@
 """Launching on a GPU, and what is said where that can't be done."""
 
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import cute_teach as cute
-from cute_teach.cuda import comparison, device
-from cute_teach.cuda.device import Gpu
+from cute_teach.cuda import comparison, device, job, launch, timing
+from cute_teach.cuda.device import Gpu, GpuLimitError
 
 load = cute.make_tiled_copy(
     cute.Copy_Atom(cute.SM80_CP_ASYNC_CACHEGLOBAL(cute.uint128_t), cute.float32_t),
@@ -136,10 +139,67 @@ def test_more_than_48_kb_of_shared_memory():
 @pytest.mark.gpu
 def test_bench_measures_and_leaves_the_arrays_alone():
     _, b, args = matrices()
-    timing = stage.bench(*args, grid=(2, 2), block=128)
-    assert not timing.recorded and "measured now" in str(timing)
-    assert timing.gbps * timing.microseconds == pytest.approx(2 * b.nbytes / 1000)
+    found = stage.bench(*args, grid=(2, 2), block=128)
+    assert not found.recorded and "measured now" in str(found)
+    assert found.gbps * found.microseconds == pytest.approx(2 * b.nbytes / 1000)
     assert not b.any()
+
+
+@pytest.mark.gpu
+def test_timing_leaves_out_pythons_own_time():
+    import cupy
+
+    array = cupy.zeros(32)
+
+    def slow_to_queue():
+        time.sleep(1e-4)
+        cupy.negative(array, out=array)
+
+    assert timing.median_seconds(slow_to_queue)[0] < 5e-5
+
+
+@pytest.mark.gpu
+def test_bench_takes_only_the_arrays_memory_and_goes_on_without_it(monkeypatch):
+    from cupy.cuda import runtime
+
+    taken, freed, malloc, free = [], [], runtime.malloc, runtime.free
+    monkeypatch.setattr(runtime, "malloc", lambda size: taken.append(size) or malloc(size))
+    monkeypatch.setattr(runtime, "free", lambda address: freed.append(free(address)))
+    _, b, args = matrices()
+    stage.bench(*args, grid=(2, 2), block=128)
+    assert taken == [2 * b.nbytes] and len(freed) == 1
+    monkeypatch.setattr(runtime, "malloc", lambda size: malloc(1 << 45))
+    assert "free memory" in stage.bench(*args, grid=(2, 2), block=128).obstacle
+    assert stage.run(*args, grid=(2, 2), block=128).on_gpu
+
+
+@pytest.mark.gpu
+def test_a_result_comes_back_to_an_array_that_had_to_be_copied(monkeypatch):
+    import cupy
+
+    a, b, args = matrices(cupy)
+    monkeypatch.setattr(cupy, "asarray", cupy.copy)  # as it does for an array on another device
+    stage.launch(*args, grid=(2, 2), block=128)
+    assert (a.get() == b.get()).all()
+
+
+def test_only_a_lack_of_memory_is_reported_as_one():
+    for status, expected in (2, GpuLimitError), (700, RuntimeError):
+        error = RuntimeError()
+        error.status = status
+        with pytest.raises(expected), launch.reporting_full_memory():
+            raise error
+
+
+def test_a_safe_verdict_lasts_only_as_long_as_the_checks(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUTE_TEACH_CACHE", str(tmp_path))
+    checked = job.Job(reverse.simulate(*vectors()[1:], 0, block=32).survey)
+    assert checked.require_safe() == 256
+    monkeypatch.setattr(job, "preflight", lambda _: ([SimpleNamespace(message="New.")], 0))
+    assert checked.require_safe() == 256
+    monkeypatch.setattr(job, "package_digest", lambda: "the next version")
+    with pytest.raises(cute.CuteError, match="would fault"):
+        checked.require_safe()
 
 
 @pytest.fixture
@@ -155,8 +215,8 @@ def test_without_a_gpu_run_says_so_and_launch_names_the_cause(pretend):
     assert str(run).splitlines()[-1].startswith("GPU: not launched")
     with pytest.raises(cute.CuteError, match="no NVIDIA driver"):
         stage.launch(*args, grid=(2, 2), block=128)
-    timing = stage.bench(*args, grid=(2, 2), block=128)
-    assert timing.gbps is None and "no figure was recorded" in str(timing)
+    found = stage.bench(*args, grid=(2, 2), block=128)
+    assert found.gbps is None and "no figure was recorded" in str(found)
 
 
 def test_a_gpu_too_old_or_too_small_is_named(pretend):
@@ -166,6 +226,7 @@ def test_a_gpu_too_old_or_too_small_is_named(pretend):
         stage.launch(*args, grid=(2, 2), block=128)
     assert "too old for cp.async" in stage.run(*args, grid=(2, 2), block=128).gpu
     assert (a == b).all()
+    assert "too old for cp.async" in stage.bench(*args, grid=(2, 2), block=128).obstacle
     with pytest.raises(cute.CuteError, match=r"too old for cp\.async"):
         stage.compile(*args, arch="sm_75")
     with pytest.raises(cute.CuteError, match="80,128 bytes of shared memory, and this Tesla T4"):

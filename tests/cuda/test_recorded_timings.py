@@ -1,5 +1,7 @@
 """With no GPU, a timing is the recorded one, and only for the very kernel and shape measured."""
 
+import nbformat
+import numpy as np
 import pytest
 
 import cute_teach as cute
@@ -34,13 +36,40 @@ def test_only_the_measured_kernel_and_shape_has_a_figure(tmp_path, monkeypatch):
         assert fill_with.bench(vector(length), value, block=block).gbps is None
 
 
+def test_a_copy_in_place_has_a_key_of_its_own():
+    @cute.kernel
+    def copy(A, B):
+        B[cute.threadIdx.x] = A[cute.threadIdx.x]
+
+    A, B = (cute.from_numpy(np.zeros(32, np.int32)) for _ in "AB")
+    two, one = (Job(survey(copy.program, (A, to), Geometry.of(1, 32))).key for to in (B, A))
+    assert two != one
+
+
+# It refuses what a T4 refuses, and then has no memory for the rest.
+FULL_T4 = """
+from cute_teach.cuda import device, job
+
+def launch_on(self, gpu):
+    self.require_instructions(gpu.capability, gpu.name)
+    raise device.GpuLimitError("No free memory.")
+
+device._probe = lambda: device.Gpu("Tesla T4", 75, 65536)
+job.Job.launch_on = launch_on
+"""
+
+
 @pytest.mark.parametrize(
     "lesson",
     [path for path in lessons() if ".bench(" in path.read_text("utf-8")],
     ids=lambda path: path.stem,
 )
-def test_every_timing_in_a_lesson_is_recorded(lesson):
-    """nbval can't tell, since it skips the GPU: lines."""
-    run = run_lesson(lesson, {"CUDA_VISIBLE_DEVICES": ""})
-    for text in str(list(run.outputs())), lesson.read_text("utf-8"):
+def test_on_a_gpu_that_runs_nothing_a_lesson_goes_on_with_recorded_timings(lesson, tmp_path):
+    """nbval can't tell whether a timing is recorded, since it skips the GPU: lines."""
+    notebook = nbformat.read(lesson, as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(FULL_T4))
+    nbformat.write(notebook, tmp_path / lesson.name)
+    printed = str(run_lesson(tmp_path / lesson.name).outputs())
+    assert "not timed here" in printed
+    for text in printed, lesson.read_text("utf-8"):
         assert "Recorded earlier" in text and "no figure was recorded" not in text

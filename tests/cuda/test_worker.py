@@ -4,8 +4,14 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
+from contextlib import suppress
+from functools import partial
 
+import psutil
 import pytest
+
+from cute_teach.cuda.worker import Worker
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sends POSIX signals to NVRTC")
 
@@ -29,7 +35,7 @@ def kill_compiler():
 
 def while_compiling(action):
     def wait_and_act():
-        while not any(c.cpu_times().user > 0.4 for c in psutil.Process().children()):
+        while not any(c.cpu_times().user > 0.8 for c in psutil.Process().children()):
             time.sleep(0.01)
         action()
 
@@ -41,8 +47,9 @@ def while_compiling(action):
 def learner(tmp_path):
     def run(code):
         (temporary := tmp_path / 'a "quoted" földer').mkdir()
+        (script := tmp_path / "unguarded.py").write_text(PRELUDE + textwrap.dedent(code))
         done = subprocess.run(
-            [sys.executable, "-W", "error", "-c", PRELUDE + textwrap.dedent(code)],
+            [sys.executable, "-W", "error", script],
             env=os.environ | {"CUTE_TEACH_CACHE": str(tmp_path), "TMPDIR": str(temporary)},
             start_new_session=True,
             capture_output=True,
@@ -51,6 +58,9 @@ def learner(tmp_path):
             check=False,
         )
         assert not done.stderr
+        deadline = time.monotonic() + 10  # an orphaned worker takes a moment to tidy up
+        while any(temporary.iterdir()) and time.monotonic() < deadline:
+            time.sleep(0.02)
         assert not list(temporary.iterdir())
         return done.stdout
 
@@ -99,9 +109,7 @@ def test_a_swept_folder_an_odd_path_and_a_chatty_python_do_no_harm(learner, tmp_
         sys.path.insert(0, {str(tmp_path)!r})
         compiles("first")
         shutil.rmtree(*glob.glob(os.environ["TMPDIR"] + "/*"))
-        source = '#include <cute/tensor.hpp>\\nusing namespace cute;\\n'
-        source += 'extern "C" __global__ void second() {{}}\\n'
-        print("second" in compile_source(source, "sm_90", expect_edits=True).ptx)
+        print(compiles("second"))
     """)
     assert printed == "True\n"
 
@@ -112,13 +120,34 @@ def test_a_forked_process_has_its_own_compiler(learner):
         warnings.simplefilter("ignore", DeprecationWarning)  # forking beside NumPy's threads
         busy = threading.Thread(target=compile_source, args=(SLOW, "sm_90"))
         busy.start()
-        while not any(c.cpu_times().user > 0.4 for c in psutil.Process().children()):
+        while not any(c.cpu_times().user > 0.8 for c in psutil.Process().children()):
             time.sleep(0.01)
         with multiprocessing.get_context("fork").Pool(2) as pool:
             print(pool.map(compiles, ["left", "right"]))
         print(compiles("parent_again"))
-        for _ in range(500):  # each of their compilers tidies up once its owner is gone
-            if len(os.listdir(os.environ["TMPDIR"])) > 1:
-                time.sleep(0.02)
     """)
     assert printed == "[True, True]\nTrue\n"
+
+
+def test_a_compiler_does_not_outlive_a_killed_owner(learner):
+    printed = learner("""
+        compiles("first")
+        print(psutil.Process().children()[0].pid, flush=True)
+        while_compiling(lambda: os.kill(os.getpid(), signal.SIGKILL))
+        compile_source(SLOW, "sm_90")
+    """)
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int(printed))
+        psutil.wait_procs([child], timeout=1)
+        assert child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_worker_returns_raises_and_is_stopped_when_time_is_up():
+    worker = Worker()
+    assert worker.call(os.getppid) == os.getpid()
+    with pytest.raises(ZeroDivisionError):
+        worker.call(partial(divmod, 1, 0))
+    assert worker.usable
+    with pytest.raises(TimeoutError):
+        worker.call(partial(time.sleep, 60), timeout=0.05)
+    assert not worker.usable and not worker.folder.exists()
