@@ -10,10 +10,10 @@ import pytest
 
 import cute_teach as cute
 from cute_teach import CuteError, Layout, Swizzle, show
-from cute_teach.views.drawing import page
+from cute_teach.views.drawing import page, style
 from cute_teach.views.scenes import palette
 from cute_teach.views.scenes.cell_text import numbers, spell
-from cute_teach.views.scenes.scene import Axis, Line, Mark
+from cute_teach.views.scenes.scene import Line, Mark, PanelAxis
 
 CASES = Path(__file__).parents[1] / "cases"
 FLOAT4 = cute.Copy_Atom(cute.UniversalCopy(cute.uint128_t), cute.float32_t)
@@ -46,7 +46,7 @@ def assert_fits_the_page(scene):
     frames = page.arrange(scene).frames
     boxes = [(f.x, f.y, f.x + f.width, f.y + f.height) for f in frames]
     for index, (x0, y0, x1, y1) in enumerate(boxes):
-        assert 0 <= x0 < x1 <= page.WIDTH and 0 <= y0 < y1
+        assert 0 <= x0 < x1 <= style.WIDTH and 0 <= y0 < y1
         assert not any(x0 < b[2] and b[0] < x1 and y0 < b[3] and b[1] < y1 for b in boxes[:index])
 
 
@@ -301,7 +301,7 @@ def test_titles_use_the_lessons_words():
     assert scene_of(cute.composition, Layout(8), Layout(4)).panels[1].title == "B: 1-D indices of A"
     scene = scene_of(cute.composition(Swizzle(3, 0, 3), Layout((8, 1, 3))))
     assert scene.panels[0].title == "The offset of each coordinate"
-    assert scene.panels[0].columns == Axis("mode 2", [0, 1, 2])
+    assert scene.panels[0].columns == PanelAxis("mode 2", [0, 1, 2])
     assert "each value of bits 0 to 2, before the swizzle" in scene.legend[0].meaning
 
 

@@ -1,37 +1,46 @@
 """The live canvas: an anywidget that is sent scenes as JSON and one block of arrays."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import anywidget
 import numpy as np
 import traitlets
 
 from ..scenes.cell_text import Array, Binary, Borrowed, Choice, Selected, Text
-from ..scenes.palette import ALARM, COLORS, INK
-from ..scenes.scene import Panel, Scene
-from . import page
+from ..scenes.palette import BLANK, COLORS, NOTHING
+from ..scenes.scene import Line, Mark, Panel, Scene
+from . import page, style
+
+Json: TypeAlias = "str | float | Sequence[Json] | Mapping[str, Json] | None"
 
 _BROWSER = Path(__file__).with_name("browser")
-_SHARED = {"COLORS": COLORS, "INK": INK, "ALARM": ALARM} | {
-    name: getattr(page, name)
-    for name in ("WIDTH", "FONT", "SMALLEST_FONT", "TICK_FONT", "ADVANCE", "LEADING", "PADDING")
-}
 
 
 def _module() -> str:
-    """A widget is one module with no imports, so its files are joined."""
-    constants = [f"const {name} = {json.dumps(value)};" for name, value in _SHARED.items()]
+    """A widget is one module with no imports, so the constants and the files are joined."""
+    shared = {name: value for name, value in vars(style).items() if name.isupper()}
+    shared |= {"COLORS": COLORS, "NOTHING": NOTHING, "BLANK": BLANK}
+    shared |= {**Line.__members__, **Mark.__members__}
+    constants = [f"const {name} = {json.dumps(value)};" for name, value in shared.items()]
     files = ("cells.js", "paint.js", "board.js", "widget.js")
     return "\n".join([*constants, *((_BROWSER / name).read_text("utf-8") for name in files)])
 
 
+def _stylesheet() -> str:
+    sizes = "".join(f"--ct-{name}-size: {size}px; " for name, size in style.FONTS.items())
+    shared = f".ct-view {{ {sizes}--ct-width: {style.WIDTH}px; --ct-lit: {style.LIT_LINE}; }}\n"
+    return shared + (_BROWSER / "widget.css").read_text("utf-8")
+
+
 class Canvas(anywidget.AnyWidget):
+    """Draws scenes in the browser. While `error` is set, it stands above them and they fade."""
+
     _esm = _module()
-    _css = (_BROWSER / "widget.css").read_text("utf-8")
+    _css = _stylesheet()
     scenes = traitlets.Dict().tag(sync=True)
     error = traitlets.Unicode().tag(sync=True)
 
@@ -48,9 +57,9 @@ class _Packer:
 
     def __init__(self) -> None:
         self.block = bytearray()
-        self._seen: dict[int, tuple[Array, dict[str, Any]]] = {}
+        self._seen: dict[int, tuple[Array, Json]] = {}
 
-    def scene(self, scene: Scene) -> dict[str, Any]:
+    def scene(self, scene: Scene) -> Json:
         placed = page.arrange(scene)
         return {
             "title": scene.title,
@@ -59,7 +68,8 @@ class _Packer:
             "problem": scene.problem,
             "focus": scene.focus,
             "legend": [
-                vars(key) | {"colors": [int(c) for c in key.colors]} for key in scene.legend
+                vars(key) | {"colors": [*map(int, key.colors)], "width": style.swatch_width(key)}
+                for key in scene.legend
             ],
             "listings": [asdict(listing) for listing in scene.listings],
             "panels": [self._panel(panel) for panel in scene.panels],
@@ -67,7 +77,7 @@ class _Packer:
             "height": placed.height,
         }
 
-    def _panel(self, panel: Panel) -> dict[str, Any]:
+    def _panel(self, panel: Panel) -> Json:
         return {
             "title": panel.title,
             "subtitle": self._text(panel.subtitle),
@@ -82,11 +92,13 @@ class _Packer:
             "groups": {name: self._array(sets) for name, sets in panel.groups.items()},
             "borders": [(line, self._array(segments)) for line, segments in panel.borders],
             "labels": [self._text(label) for label in panel.labels],
-            "extents": panel.label_extents,
+            "label_sizes": style.label_sizes(panel),
+            "tick_steps": style.tick_steps(panel),
+            "edge": self._array(panel.edge),
             "hover": self._text(panel.hover),
         }
 
-    def _text(self, text: Text) -> Any:
+    def _text(self, text: Text) -> Json:
         if isinstance(text, str):
             return text
         if isinstance(text, tuple):
@@ -102,7 +114,7 @@ class _Packer:
             return {"selected": self._text(text.text), "cell": text.cell}
         return self._array(text)
 
-    def _array(self, array: Array | None) -> dict[str, Any] | None:
+    def _array(self, array: Array | None) -> Json:
         if array is None:
             return None
         if id(array) not in self._seen:
@@ -111,7 +123,7 @@ class _Packer:
             kind = "i1" if largest < 2**7 else "i2" if largest < 2**15 else "i4"
             kind = kind if largest < 2**31 else "f8"
             self.block += bytes(-len(self.block) % 8)
-            where = {"kind": kind, "start": len(self.block), "shape": sent.shape}
+            where: Json = {"kind": kind, "start": len(self.block), "shape": sent.shape}
             self._seen[id(array)] = array, where  # holding the array keeps its id its own
             self.block += sent.astype(np.dtype("<" + kind)).tobytes()
         return self._seen[id(array)][1]

@@ -1,15 +1,18 @@
 """Draws one panel of a saved picture: its cells, outlines, labels and axes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..scenes.cell_text import Array, spell
-from ..scenes.palette import ALARM, BLANK, COLORS, INK, NOTHING, mix
+from ..scenes.palette import BLANK, COLORS, INK, NOTHING, mix
 from ..scenes.scene import Line, Mark, Panel, Scene, borders, runs
-from . import page
-from .page import ADVANCE, LEADING, TICK_FONT, Frame
+from . import page, style
+from .page import Frame
 from .sheet import Sheet, text_width
+from .style import FONTS, MUTED, PAPER, PLACES, first_fit
 
-MUTED = "#5b626b"
+Size = tuple[float, float]
 
 
 def draw_frame(
@@ -17,7 +20,7 @@ def draw_frame(
 ) -> None:
     """`last` is the page's last frame: if that is a lens, its panel shows where it looks."""
     panel = scene.panels[frame.panel]
-    cell = np.array([frame.cell_width, frame.cell_height])
+    cell = frame.cell_width, frame.cell_height
     corner = np.array([frame.x, frame.y]) + origin
     rows, columns = _in_sight(frame)
     window = np.ix_(rows, columns)
@@ -38,54 +41,54 @@ def draw_frame(
         faded, color = divmod(shade, len(COLORS))
         y, x0, x1 = runs(shades == shade)
         x0, y0, x1, y1 = on_page(np.stack([x0, y, x1, y + 1], axis=1)).T
-        sheet.boxes(x0, y0, x1, y1, mix(COLORS[color], "#ffffff", 0.75 * faded))
-    if cell.min() >= 6:
+        sheet.boxes(x0, y0, x1, y1, mix(COLORS[color], COLORS[BLANK], style.FADE * faded))
+    if gap := first_fit(style.CELL_GAPS, *cell):
         each = np.where(drawn, np.arange(drawn.size).reshape(drawn.shape), -1)
-        sheet.lines(on_page(borders(each)), "#ffffff", 0.5 if cell.min() < 12 else 1)
+        sheet.lines(on_page(borders(each)), PAPER, gap.width)
     if panel.marks is not None:
-        for mark in Mark:
+        for mark in style.MARK_COLORS:
             places = np.argwhere(seen(panel.marks) == mark)[:, ::-1]
-            draw_marks(sheet, mark, places * cell + corner, (cell[0], cell[1]))
-    sheet.lines(on_page(borders(np.where(drawn, 0, -1))), MUTED, 0.5)
+            draw_marks(sheet, mark, places * cell + corner, cell)
+    sheet.lines(on_page(_clipped(panel.edge, rows, columns)), MUTED, style.EDGE_WIDTH)
     for line, segments in panel.borders:
-        draw_outline(sheet, line, on_page(_clipped(segments, rows, columns)), cell.min())
-    if not lit.all():
-        sheet.lines(on_page(borders(np.where(lit, 0, -1))), INK, 1.5 if cell.min() >= 6 else 0.5)
+        draw_outline(sheet, line, on_page(_clipped(segments, rows, columns)), cell)
+    if not lit.all() and (stroke := first_fit(style.LIT_OUTLINES, *cell)):
+        sheet.lines(on_page(borders(np.where(lit, 0, -1))), INK, stroke.width)
     if last.lens and not frame.lens and last.panel == frame.panel:
         looked_at = np.full(panel.shape, -1)
         looked_at[np.ix_(*_in_sight(last))] = 0
-        sheet.lines(on_page(borders(looked_at)), "#ffffff", 3.5)
-        sheet.lines(on_page(borders(looked_at)), INK, 1.5)
-    _draw_labels(sheet, panel, frame, corner, drawn & lit, INK)
-    _draw_labels(sheet, panel, frame, corner, drawn & ~lit, "#8d9094")
-    _draw_axes(sheet, panel, frame, corner)
+        box = on_page(borders(looked_at))
+        sheet.lines(box, PAPER, style.LENS_WIDTH + style.HALO)
+        sheet.lines(box, style.LENS_COLOR, style.LENS_WIDTH)
+    plain = lit & (colors != BLANK)
+    _draw_labels(sheet, panel, frame, corner, drawn & plain, INK)
+    _draw_labels(sheet, panel, frame, corner, drawn & ~plain, style.FAINT)
+    _draw_ticks(sheet, panel, frame, corner)
+    _draw_titles(sheet, panel, frame, corner)
 
 
-def draw_outline(sheet: Sheet, line: Line, segments: Array, side: float) -> None:
-    """Lines grow thinner with the cells, and the thin ones go when they would hide the colours."""
-    if line == Line.THIN and side >= 5:
-        sheet.lines(segments, MUTED, 1 if side >= 12 else 0.5)
-    elif line == Line.THICK and side >= 2:
-        sheet.lines(segments, INK, 2 if side >= 12 else 1 if side >= 5 else 0.5)
-    elif line == Line.DASHED:
-        sheet.lines(segments, "#ffffff", 2 if side >= 12 else 1.5)
-        sheet.lines(segments, INK, 2 if side >= 12 else 1.5, dashed=True)
+def draw_outline(sheet: Sheet, line: Line, segments: Array, cell: Size) -> None:
+    if stroke := first_fit(style.OUTLINES[line], *cell):
+        dashed = line == Line.DASHED
+        if dashed:
+            sheet.lines(segments, PAPER, stroke.width)
+        sheet.lines(segments, style.OUTLINE_COLORS[line], stroke.width, dashed)
 
 
-def draw_marks(sheet: Sheet, mark: Mark, corners: Array, cell: tuple[float, float]) -> None:
+def draw_marks(sheet: Sheet, mark: Mark, corners: Array, cell: Size) -> None:
     """`corners` holds the top left (x, y) of each marked cell."""
-    width, height = cell
-    if min(cell) < 5:
+    if mark == Mark.NONE or min(cell) < style.MARKED_FROM:
         return
+    (width, height), color = cell, style.MARK_COLORS[mark]
     if mark == Mark.CORNER:
-        side = min(7, min(cell) / 2)
-        sheet.polygons(corners[:, None] + [(width - side, 0), (width, 0), (width, side)], INK)
-    if mark in (Mark.SLASH, Mark.CROSS):
-        color = mix(ALARM, "#ffffff", 0.35) if mark == Mark.CROSS else MUTED
-        sheet.fills[color] = None
-        sheet.lines(np.tile(corners, 2) + np.array([1, height - 1, width - 1, 1]), color, 0.75)
-        if mark == Mark.CROSS:
-            sheet.lines(np.tile(corners, 2) + np.array([1, 1, width - 1, height - 1]), color, 0.75)
+        side = min(style.CORNER_SIDE, min(cell) / 2)
+        sheet.polygons(corners[:, None] + [(width - side, 0), (width, 0), (width, side)], color)
+        return
+    sheet.fills[color] = None
+    rising, falling = np.array([[1, height - 1, width - 1, 1], [1, 1, width - 1, height - 1]])
+    sheet.lines(np.tile(corners, 2) + rising, color, style.MARK_WIDTH)
+    if mark == Mark.CROSS:
+        sheet.lines(np.tile(corners, 2) + falling, color, style.MARK_WIDTH)
 
 
 def _clipped(segments: Array, rows: range, columns: range) -> Array:
@@ -103,43 +106,50 @@ def _in_sight(frame: Frame) -> tuple[range, range]:
 def _draw_labels(
     sheet: Sheet, panel: Panel, frame: Frame, corner: Array, cells: Array, color: str
 ) -> None:
-    for label, extent in zip(panel.labels, panel.label_extents, strict=True):
-        size = page.label_font(extent, frame.cell_width, frame.cell_height)
-        if size >= page.SMALLEST_FONT:
-            left, top = corner.tolist()
-            texts = []
-            for row, column in np.argwhere(cells).tolist():
-                lines = spell(label, row + frame.top, column + frame.left).split("\n")
-                x = left + (column + 0.5) * frame.cell_width
-                y = top + (row + 0.5) * frame.cell_height - (len(lines) - 1) * size * LEADING / 2
-                texts += [(x, y + i * size * LEADING, line) for i, line in enumerate(lines)]
-            sheet.stamps(texts, size, color, 0.5)
-            return
+    fit = first_fit(style.label_sizes(panel), frame.cell_width, frame.cell_height)
+    if fit is None:
+        return
+    (left, top), step = corner.tolist(), fit.font * style.LEADING
+    texts = []
+    for row, column in np.argwhere(cells).tolist():
+        lines = spell(panel.labels[fit.label], row + frame.top, column + frame.left).split("\n")
+        x = left + (column + 0.5) * frame.cell_width
+        y = top + (row + 0.5) * frame.cell_height - (len(lines) - 1) * step / 2
+        texts += [(x, y + i * step, line) for i, line in enumerate(lines)]
+    sheet.stamps(texts, fit.font, color, 0.5)
 
 
-def _tick_step(room: float, cell: float) -> int:
-    return int(2 ** max(0, np.ceil(np.log2(room / cell))))
+def _ticked(in_sight: range, table: Sequence[style.TickStep], frame: Frame) -> list[int]:
+    fit = first_fit(table, frame.cell_width, frame.cell_height)
+    return [index for index in in_sight if fit and index % fit.step == 0]
 
 
-def _draw_axes(sheet: Sheet, panel: Panel, frame: Frame, corner: Array) -> None:
+def _draw_ticks(sheet: Sheet, panel: Panel, frame: Frame, corner: Array) -> None:
+    x, y = corner.tolist()
+    (rows, columns), (row_names, column_names) = _in_sight(frame), panel.ticks
+    row_steps, column_steps = style.tick_steps(panel)
+    beside = [
+        (x - PLACES["row_tick"], y + (row - frame.top + 0.5) * frame.cell_height, row_names[row])
+        for row in _ticked(rows, row_steps, frame)
+    ]
+    above = [
+        (x + (i - frame.left + 0.5) * frame.cell_width, y - PLACES["tick"], column_names[i])
+        for i in _ticked(columns, column_steps, frame)
+    ]
+    sheet.stamps(beside, FONTS["tick"], MUTED, 1)
+    sheet.stamps(above, FONTS["tick"], MUTED, 0.5)
+
+
+def _draw_titles(sheet: Sheet, panel: Panel, frame: Frame, corner: Array) -> None:
     x, y = corner.tolist()
     margin = x - frame.x + frame.margin
-    (rows, columns), (row_ticks, column_ticks) = _in_sight(frame), panel.ticks
-    step = _tick_step(TICK_FONT + (2 if frame.cell_height >= 12 else 10), frame.cell_height)
-    ticks = [(x - 5, y + (i + 0.5) * frame.cell_height, row_ticks[r]) for i, r in enumerate(rows)]
-    sheet.stamps(ticks[::step], TICK_FONT, MUTED, 1)
-    step = _tick_step(max(map(len, column_ticks)) * TICK_FONT * ADVANCE + 6, frame.cell_width)
-    ticks = [
-        (x + (i + 0.5) * frame.cell_width, y - 8, column_ticks[c]) for i, c in enumerate(columns)
-    ]
-    sheet.stamps(ticks[::step], TICK_FONT, MUTED, 0.5)
     if frame.lens:
-        sheet.text(margin, y - 21, f"{panel.title}, enlarged", 12, MUTED)
+        sheet.text(margin, y - PLACES["axis"], f"{panel.title}, enlarged", FONTS["title"], MUTED)
         return
-    top = y - page.header(panel)
-    sheet.text(margin, top + 13, panel.title, 12, bold=True)
-    sheet.stamps([(margin, top + 24, spell(panel.subtitle, 0, 0))], 11, INK, 0)
-    sheet.text(x, y - 19, panel.columns.title, 10.5, MUTED)
-    length = text_width(panel.rows.title, 10.5) if panel.rows.title else 0
-    bottom = min(y + frame.height, y + (frame.height + length) / 2)
-    sheet.text(margin + 10, bottom, panel.rows.title, 10.5, MUTED, upright=True)
+    top, subtitle = y - page.header(panel), spell(panel.subtitle, 0, 0)
+    sheet.text(margin, top + PLACES["title"], panel.title, FONTS["title"], bold=True)
+    sheet.stamps([(margin, top + PLACES["subtitle"], subtitle)], FONTS["subtitle"], INK, 0)
+    font, down = FONTS["axis"], panel.rows.title
+    sheet.text(x, y - PLACES["axis"], panel.columns.title, font, MUTED)
+    bottom = y + min(frame.height, (frame.height + text_width(down, font)) / 2)
+    sheet.text(margin + PLACES["row_axis"], bottom, down, font, MUTED, upright=True)

@@ -6,17 +6,14 @@ import numpy as np
 
 from ..scenes.cell_text import extent
 from ..scenes.scene import Panel, Scene
+from .style import ADVANCE, FONTS, LEADING, SMALLEST_LABEL, WIDTH, label_cell
 
-WIDTH = 820
-GAP = 22
-FONT, SMALLEST_FONT, TICK_FONT = 12.0, 8.0, 10.0
-ADVANCE, LEADING = 0.602, 1.1  # of a monospaced font, as shares of its size
-PADDING = 3  # between a label and the sides of its cell, both together
+GAP = 22  # between two panels of a row
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A window on a panel. (x, y) is the corner of its cells, and titles start at `margin`."""
+    """Where a panel, or a part of it, is drawn. Its cells start at (x, y), its titles at `margin`."""
 
     panel: int
     margin: float
@@ -26,7 +23,7 @@ class Frame:
     height: float
     cell_width: float
     cell_height: float
-    top: int = 0
+    top: int = 0  # the first row in sight
     left: int = 0
     lens: bool = False  # shows a part of a panel whose labels don't fit, enlarged
 
@@ -37,24 +34,18 @@ class Page:
     height: float
 
 
-def label_font(size: tuple[int, int], width: float, height: float) -> float:
-    """The size at which a label of so many characters and lines fills a cell."""
-    characters, lines = size
-    tight, airy = ((width - PADDING) / (max(characters + air, 1) * ADVANCE) for air in (0, 0.7))
-    across = min(tight, max(airy, SMALLEST_FONT))
-    return min(FONT, across, (height - PADDING) / (lines * LEADING))
-
-
 def full_cell(panel: Panel) -> tuple[int, int]:
     """The cell that holds a panel's fullest label at ease."""
     characters, lines = panel.label_extents[0] if panel.labels else (1, 1)
-    return max(28, round(characters * FONT * ADVANCE) + 9), max(26, round(lines * FONT * 1.1) + 6)
+    font = FONTS["label"]
+    width, height = round(characters * font * ADVANCE), round(lines * font * LEADING)
+    return max(28, width + 9), max(26, height + 6)
 
 
 def gutter(panel: Panel) -> int:
     """The room left of the cells, for the rows' title and ticks."""
     longest = max(map(len, panel.ticks[0]))
-    return round(longest * TICK_FONT * ADVANCE) + 6 + (16 if panel.rows.title else 0)
+    return round(longest * FONTS["tick"] * ADVANCE) + 6 + (16 if panel.rows.title else 0)
 
 
 def header(panel: Panel) -> int:
@@ -108,22 +99,27 @@ def _matched(cells: dict[Panel, tuple[float, float]]) -> dict[Panel, tuple[float
 
 
 def _box(panel: Panel, cell_width: float) -> float:
-    titles = max(len(panel.title) * 7.6, extent(panel.subtitle)[0] * 11 * ADVANCE)
-    cells = gutter(panel) + max(panel.shape[1] * cell_width, len(panel.columns.title) * 6)
+    """The width that a panel takes, with its titles and ticks."""
+    titles = max(len(panel.title) * 7.6, extent(panel.subtitle)[0] * FONTS["subtitle"] * ADVANCE)
+    cells = gutter(panel) + max(panel.shape[1] * cell_width, len(panel.columns.title) * 6.2)
     return max(cells + 3, min(titles, WIDTH))
 
 
 def _is_labelled(panel: Panel, width: float, height: float) -> bool:
-    return any(label_font(e, width, height) >= SMALLEST_FONT for e in panel.label_extents)
+    needs = (label_cell(extent, SMALLEST_LABEL) for extent in panel.label_extents)
+    return any(across <= width and down <= height for across, down in needs)
 
 
 def _cell(panel: Panel, limit: float) -> tuple[float, float]:
     """A panel's cell, where it may be `limit` wide."""
     full_width, full_height = full_cell(panel)
     width = _crisp(min(full_width, limit if panel.labels else limit / 3))
-    height = _crisp(min(full_height, max(width * 0.8, 18), panel.tallest / panel.shape[0]))
-    if width == full_width:
-        height = _crisp(min(full_height, panel.tallest / panel.shape[0]))
+    # A cell that is wide enough for the fullest label is made tall enough for it too.
+    across, down = label_cell((panel.label_extents or [(1, 1)])[0], SMALLEST_LABEL + 1)
+    wanted = full_height if width == full_width else max(width * 0.8, 18)
+    if width >= 0.8 * across:
+        wanted = max(wanted, down + 1)
+    height = _crisp(min(full_height, wanted, panel.tallest / panel.shape[0]))
     if _is_labelled(panel, width, height):
         return width, height
     # With no labels to hold, cells are small, and stretch where the panel would be a sliver.

@@ -11,13 +11,15 @@ from matplotlib.figure import Figure
 from PIL import Image, PngImagePlugin
 
 from ..scenes.palette import ALARM, COLORS, INK, channels, mix
-from ..scenes.scene import Key, Listing, Scene
-from . import page
-from .frames import MUTED, draw_frame, draw_marks, draw_outline
+from ..scenes.scene import Key, Scene, TextBlock, borders
+from . import page, style
+from .frames import draw_frame, draw_marks, draw_outline
 from .sheet import Sheet, text_width, wrapped
+from .style import FONTS, MUTED, PAPER, SWATCH
 
 MARGIN = 8
-WIDTH = page.WIDTH + 2 * MARGIN
+WIDTH = style.WIDTH + 2 * MARGIN
+_CODE_COLUMNS = int(style.WIDTH / (FONTS["code"] * style.ADVANCE)) - 3
 NOTEBOOK_BYTES = 48_000  # ten pictures, in base64, leave a notebook under 700 kB
 
 
@@ -56,10 +58,10 @@ def _png(figure: Figure, sheet: Sheet, alt: str) -> bytes:
     renderer = canvas.get_renderer()  # type: ignore[no-untyped-call]
     np.asarray(renderer.buffer_rgba()).fill(255)
     sheet.draw(renderer)
-    greys = [mix("#ffffff", INK, share) for share in (0, 0.15, 0.3, 0.5, 0.75, 1)]
-    greys += [mix("#ffffff", MUTED, share) for share in (0.6, 0.8)]
+    greys = [mix(PAPER, INK, share) for share in (0, 0.15, 0.3, 0.5, 0.75, 1)]
+    greys += [mix(PAPER, MUTED, share) for share in (0.6, 0.8)]
     edges = [mix(fill, INK, share) for share in (0.5, 0.2) for fill in sheet.fills]
-    colors = list(dict.fromkeys([*greys, MUTED, *sheet.fills, *edges]))[:256]
+    colors = list(dict.fromkeys([*greys, MUTED, style.LENS_COLOR, *sheet.fills, *edges]))[:256]
     palette = Image.new("P", (1, 1))
     palette.putpalette(bytes(np.concatenate([channels(c) for c in colors]).astype(np.uint8)))
     pixels = Image.frombuffer("RGBA", canvas.get_width_height(), renderer.buffer_rgba())
@@ -73,19 +75,19 @@ def _png(figure: Figure, sheet: Sheet, alt: str) -> bytes:
 
 def _draw_scene(sheet: Sheet, scene: Scene, y: float) -> float:
     """Draw from `y` down, and return the bottom."""
-    for line in wrapped(scene.title, page.WIDTH, 15, bold=True):
-        sheet.text(MARGIN, y + 15, line, 15, bold=True)
+    for line in wrapped(scene.title, style.WIDTH, FONTS["heading"], bold=True):
+        sheet.text(MARGIN, y + 15, line, FONTS["heading"], bold=True)
         y += 22
     placed = page.arrange(scene)
     for frame in placed.frames:
         draw_frame(sheet, scene, frame, placed.frames[-1], (MARGIN, y + 2))
     y = _draw_legend(sheet, scene.legend, y + placed.height + 10)
     for note in scene.notes:
-        for line in wrapped(note, page.WIDTH, 12):
-            sheet.text(MARGIN, y + 13, line, 12)
-            y += 17
+        for line in wrapped(note, style.WIDTH, FONTS["note"]):
+            sheet.text(MARGIN, y + 14, line, FONTS["note"])
+            y += 18
     if scene.problem:
-        top, y = y + 6, _draw_listing(sheet, Listing("", scene.problem), y + 6, indent=10)
+        top, y = y + 6, _draw_listing(sheet, TextBlock("", scene.problem), y + 6, indent=10)
         sheet.boxes(MARGIN, top, MARGIN + 4, y, ALARM)
     for listing in scene.listings:
         y = _draw_listing(sheet, listing, y)
@@ -95,34 +97,31 @@ def _draw_scene(sheet: Sheet, scene: Scene, y: float) -> float:
 def _draw_legend(sheet: Sheet, legend: Sequence[Key], y: float) -> float:
     x = float(MARGIN)
     for key in legend:
-        swatch = 14 if len(key.colors) < 2 else min(64, 9 * len(key.colors))
-        width = swatch + 6 + text_width(key.meaning, 11)
+        colors = [COLORS[color] for color in key.colors] or [style.EMPTY_SWATCH]
+        swatch = style.swatch_width(key)
+        width = swatch + 6 + text_width(key.meaning, FONTS["legend"])
         if x + width > WIDTH - MARGIN:
             x, y = MARGIN, y + 20
-        step = swatch / max(len(key.colors), 1)
-        for index, color in enumerate(key.colors):
-            sheet.boxes(x + index * step, y, x + (index + 1) * step, y + 14, COLORS[color])
-        box = np.array([[0, 0, 1, 0], [1, 0, 1, 1], [0, 1, 1, 1], [0, 0, 0, 1]]) * (
-            [swatch, 14] * 2
-        )
-        if key.line is None:
-            sheet.lines(box + [x, y] * 2, "#b9bdc3", 0.5)
-        else:
-            draw_outline(sheet, key.line, box + [x, y] * 2, 14)
-        draw_marks(sheet, key.mark, np.array([[x, y]]), (14, 14))
-        sheet.text(x + swatch + 6, y + 11, key.meaning, 11)
+        step = swatch / len(colors)
+        for index, color in enumerate(colors):
+            sheet.boxes(x + index * step, y, x + (index + 1) * step, y + SWATCH, color)
+        if key.line is not None:
+            box = borders(np.zeros((1, 1), int)) * ([swatch, SWATCH] * 2) + [x, y] * 2
+            draw_outline(sheet, key.line, box, (SWATCH, SWATCH))
+        draw_marks(sheet, key.mark, np.array([[x, y]]), (SWATCH, SWATCH))
+        sheet.text(x + swatch + 6, y + 11, key.meaning, FONTS["legend"])
         x += width + 18
     return y + 22 if legend else y
 
 
-def _draw_listing(sheet: Sheet, listing: Listing, y: float, indent: int = 0) -> float:
+def _draw_listing(sheet: Sheet, listing: TextBlock, y: float, indent: int = 0) -> float:
     if listing.title:
-        sheet.text(MARGIN, y + 17, listing.title, 12, bold=True)
+        sheet.text(MARGIN, y + 17, listing.title, FONTS["title"], bold=True)
         y += 22
     for index, line in enumerate(listing.text.splitlines()):
-        for piece in textwrap.wrap(line, 120, subsequent_indent="    ") or [""]:
+        for piece in textwrap.wrap(line, _CODE_COLUMNS, subsequent_indent="    ") or [""]:
             if index in listing.lit:
-                sheet.boxes(MARGIN, y, WIDTH - MARGIN, y + 15, "#fff1b8")
-            sheet.stamps([(MARGIN + indent, y + 7.5, piece)], 11, INK, 0)
-            y += 15
+                sheet.boxes(MARGIN, y, WIDTH - MARGIN, y + 16, style.LIT_LINE)
+            sheet.stamps([(MARGIN + indent, y + 8, piece)], FONTS["code"], INK, 0)
+            y += 16
     return y

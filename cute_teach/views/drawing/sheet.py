@@ -2,33 +2,37 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.backend_bases import RendererBase
+from matplotlib.backend_bases import GraphicsContextBase, RendererBase
 from matplotlib.colors import to_rgba
 from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath, text_to_path
 from matplotlib.transforms import Affine2D
+from numpy.typing import ArrayLike
 
 from ..scenes.cell_text import Array
 from ..scenes.palette import INK
-from .page import ADVANCE
+from .style import ADVANCE, DASHES, DROP, MONO, SANS
 
 POINTS = 72 / 96  # in a CSS pixel
 
 
 @cache
 def _font(size: float, bold: bool = False, mono: bool = False) -> FontProperties:
-    # These two fonts come with matplotlib, so a picture is the same on every machine.
-    family = "DejaVu Sans Mono" if mono else "DejaVu Sans"
-    weight = "bold" if bold else "normal"
-    plain: Any = dict.fromkeys(("style", "variant", "stretch"), "normal")
-    return FontProperties(family=[family], weight=weight, size=size * POINTS, **plain)
+    return FontProperties(
+        family=[MONO if mono else SANS],
+        weight="bold" if bold else "normal",
+        size=size * POINTS,
+        style="normal",
+        variant="normal",
+        stretch="normal",
+    )
 
 
 @cache
@@ -60,30 +64,38 @@ def wrapped(text: str, room: float, size: float, bold: bool = False) -> list[str
     return lines
 
 
+class _Pen(NamedTuple):
+    """What matplotlib draws with. `place` takes CSS pixels to the renderer's own."""
+
+    renderer: RendererBase
+    context: GraphicsContextBase
+    place: Affine2D
+
+
 class Sheet(Artist):
     """One artist for the whole picture. A text artist for each cell would take seconds."""
 
     def __init__(self) -> None:
         super().__init__()
         self.fills: dict[str, None] = {}  # every colour that covers an area, in order of use
-        self._steps: list[tuple[Any, ...]] = []
+        self._steps: list[Callable[[_Pen], None]] = []
 
     def polygons(self, corners: Array, color: str) -> None:
         """Fill polygons, given as an array (polygon, corner, xy)."""
         if len(corners):
             self.fills[color] = None
-            self._steps.append((self._fill, Path.make_compound_path_from_polys(corners), color))
+            self._steps.append(partial(_fill, Path.make_compound_path_from_polys(corners), color))
 
-    def boxes(self, x0: Any, y0: Any, x1: Any, y1: Any, color: str) -> None:
+    def boxes(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, color: str) -> None:
         corners = np.stack(np.broadcast_arrays(x0, y0, x1, y0, x1, y1, x0, y1), axis=-1)
         self.polygons(corners.reshape(-1, 4, 2).astype(np.float64), color)
 
-    def lines(self, segments: Any, color: str, width: float, dashed: bool = False) -> None:
+    def lines(self, segments: Array, color: str, width: float, dashed: bool = False) -> None:
         """Stroke segments (x0, y0, x1, y1)."""
         ends = np.asarray(segments, dtype=np.float64).reshape(-1, 2)
         if len(ends):
             codes = np.tile([Path.MOVETO, Path.LINETO], len(ends) // 2)
-            self._steps.append((self._stroke, Path(ends, codes), color, width, dashed))
+            self._steps.append(partial(_stroke, Path(ends, codes), color, width, dashed))
 
     def text(
         self,
@@ -97,7 +109,9 @@ class Sheet(Artist):
         upright: bool = False,
     ) -> None:
         if text:
-            self._steps.append((self._write, x, baseline, text, _font(size, bold), color, upright))
+            self._steps.append(
+                partial(_write, x, baseline, text, _font(size, bold), color, upright)
+            )
 
     def stamps(
         self, texts: Iterable[tuple[float, float, str]], size: float, color: str, anchor: float
@@ -108,72 +122,48 @@ class Sheet(Artist):
         for x, middle, text in texts:
             start = round((x - anchor * advance * len(text)) * 2) / 2
             for index, character in enumerate(text):
-                places[character].append((start + index * advance, middle + 0.36 * size))
+                places[character].append((start + index * advance, middle + DROP * size))
         for character, where in places.items():
             if not character.isspace():
-                self._steps.append((self._stamp, _glyph(character), Path(where), size, color))
+                self._steps.append(partial(_stamp, _glyph(character), Path(where), size, color))
 
     def draw(self, renderer: RendererBase) -> None:
         scale = float(renderer.points_to_pixels(POINTS))  # type: ignore[arg-type]
         assert self.figure
         place = Affine2D().scale(scale, -scale).translate(0, self.figure.bbox.height)
-        for step, *arguments in self._steps:
+        for step in self._steps:
             context = renderer.new_gc()
             context.set_linewidth(0)
-            step(renderer, context, place, *arguments)
+            step(_Pen(renderer, context, place))
             context.restore()
 
-    @staticmethod
-    def _fill(renderer: Any, context: Any, place: Affine2D, path: Path, color: str) -> None:
-        context.set_antialiased(False)
-        renderer.draw_path(context, path, place, to_rgba(color))
 
-    @staticmethod
-    def _stroke(
-        renderer: Any,
-        context: Any,
-        place: Affine2D,
-        path: Path,
-        color: str,
-        width: float,
-        dashed: bool,
-    ) -> None:
-        context.set_foreground(color)
-        context.set_linewidth(width * POINTS)
-        context.set_snap(True)
-        context.set_capstyle("butt" if dashed else "projecting")
-        if dashed:
-            context.set_dashes(0, [4 * POINTS, 3 * POINTS])
-        renderer.draw_path(context, path, place)
+def _fill(path: Path, color: str, pen: _Pen) -> None:
+    pen.context.set_antialiased(False)
+    pen.renderer.draw_path(pen.context, path, pen.place, to_rgba(color))
 
-    @staticmethod
-    def _stamp(
-        renderer: Any,
-        context: Any,
-        place: Affine2D,
-        glyph: Path,
-        where: Path,
-        size: float,
-        color: str,
-    ) -> None:
-        context.set_snap(False)
-        scale = Affine2D().scale(size * place.get_matrix()[0, 0])
-        renderer.draw_markers(context, glyph, scale, where, place, to_rgba(color))
 
-    @staticmethod
-    def _write(
-        renderer: Any,
-        context: Any,
-        place: Affine2D,
-        x: float,
-        baseline: float,
-        text: str,
-        font: FontProperties,
-        color: str,
-        upright: bool,
-    ) -> None:
-        context.set_foreground(color)
-        x, y = place.transform((x, baseline))
-        if renderer.flipy():
-            y = renderer.get_canvas_width_height()[1] - y
-        renderer.draw_text(context, x, y, text, font, 90 if upright else 0)
+def _stroke(path: Path, color: str, width: float, dashed: bool, pen: _Pen) -> None:
+    pen.context.set_foreground(color)
+    pen.context.set_linewidth(width * POINTS)
+    pen.context.set_snap(True)
+    pen.context.set_capstyle("butt" if dashed else "projecting")
+    if dashed:
+        pen.context.set_dashes(0, [length * POINTS for length in DASHES])
+    pen.renderer.draw_path(pen.context, path, pen.place)
+
+
+def _stamp(glyph: Path, where: Path, size: float, color: str, pen: _Pen) -> None:
+    pen.context.set_snap(False)
+    scale = Affine2D().scale(size * pen.place.get_matrix()[0, 0])
+    pen.renderer.draw_markers(pen.context, glyph, scale, where, pen.place, to_rgba(color))
+
+
+def _write(
+    x: float, baseline: float, text: str, font: FontProperties, color: str, upright: bool, pen: _Pen
+) -> None:
+    pen.context.set_foreground(color)
+    x, y = pen.place.transform((x, baseline))
+    if pen.renderer.flipy():
+        y = pen.renderer.get_canvas_width_height()[1] - y
+    pen.renderer.draw_text(pen.context, x, y, text, font, 90 if upright else 0)

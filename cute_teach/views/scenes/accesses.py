@@ -15,7 +15,7 @@ from .grid import check_size
 
 
 @dataclass(frozen=True)
-class Accesses:
+class TileAccesses:
     """`addresses` (in bytes) and `active` are arrays (warp, instruction, lane)."""
 
     op: str
@@ -36,7 +36,7 @@ class Accesses:
         return cost, ideal
 
 
-def accesses_of(tiled: TiledCopy, tensor: Tensor, space: str, store: bool | None) -> Accesses:
+def accesses_of(tiled: TiledCopy, tensor: Tensor, space: str, store: bool | None) -> TileAccesses:
     """`space` is "shared" or "global". The other side of the copy is taken to be contiguous."""
     op, dtype = tiled.atom.op, tensor.pointer.dtype
     fixed = {
@@ -57,4 +57,4 @@ def accesses_of(tiled: TiledCopy, tensor: Tensor, space: str, store: bool | None
         for array in (traffic.addresses, traffic.active)
     )
     stands_for = op.instruction if op.kind == "cp.async" and space == "shared" else ""
-    return Accesses(traffic.op, addresses, active, stands_for)
+    return TileAccesses(traffic.op, addresses, active, stands_for)

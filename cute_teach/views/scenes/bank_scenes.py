@@ -15,14 +15,14 @@ from .accesses import accesses_of
 from .cell_text import Array, Text, when
 from .copy_scenes import as_tensor, within
 from .grid import Grid
-from .scene import Axis, Key, Line, Mark, Panel, Scene
+from .scene import Key, Line, Mark, Panel, PanelAxis, Scene
 
 _SERVED = int(palette.hue(4))
 _LINE = 4 * SECTOR
 
 
 @dataclass(frozen=True)
-class Lanes:
+class LaneAddresses:
     """One instruction. Each distinct address is known by the first lane that gives it."""
 
     op: str
@@ -31,7 +31,7 @@ class Lanes:
     first_thread: int = 0
 
     @classmethod
-    def of(cls, op: str, given: list[Any], space: str, first_thread: int = 0) -> "Lanes":
+    def of(cls, op: str, given: list[Any], space: str, first_thread: int = 0) -> "LaneAddresses":
         instruction = find_instruction(op, space)
         used = [None if a is None else int(a) for a in given[: instruction.lanes]]
         return cls(op, used + [None] * (WARP - len(used)), instruction.width, first_thread)
@@ -56,8 +56,8 @@ class Lanes:
         return Panel(
             title,
             np.where(address >= 0, colors, palette.BLANK),
-            Axis("", [""]),
-            Axis(""),
+            PanelAxis("", [""]),
+            PanelAxis(""),
             (self.name(lane), said),
             same=np.where(address >= 0, same, -1),
             starts_row=True,
@@ -65,10 +65,10 @@ class Lanes:
         )
 
 
-class Schedule:
+class BankSchedule:
     """Which word each bank serves in each wavefront. The arrays are (wavefront, bank)."""
 
-    def __init__(self, lanes: Lanes, groups: list[LaneGroup]) -> None:
+    def __init__(self, lanes: LaneAddresses, groups: list[LaneGroup]) -> None:
         self.lanes = lanes
         shape = max(1, sum(group.wavefronts for group in groups)), BANKS
         self.word, self.lane, self.group = (np.full(shape, -1) for _ in range(3))
@@ -104,8 +104,8 @@ class Schedule:
         return Panel(
             "What each bank serves, and to which lane",
             np.where(used, shades, palette.BLANK),
-            Axis("wavefront" if len(used) > 2 else "", wavefront[:, 0].tolist()),
-            Axis("bank"),
+            PanelAxis("wavefront" if len(used) > 2 else "", wavefront[:, 0].tolist()),
+            PanelAxis("bank"),
             (place, when(used, (served, others), "idle")),
             labels=[when(used, self.lane)],
             same=np.where(used, byte // unit, -1),
@@ -118,8 +118,8 @@ class Schedule:
 def banks_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int = 0) -> Scene:
     given = _listed(addresses)
     groups = lane_groups(op, given)
-    lanes = Lanes.of(op, given, "shared", warp * WARP)
-    schedule, unit = Schedule(lanes, groups), max(WORD, lanes.width)
+    lanes = LaneAddresses.of(op, given, "shared", warp * WARP)
+    schedule, unit = BankSchedule(lanes, groups), max(WORD, lanes.width)
     shades = np.where(schedule.waits, palette.WRONG, _SERVED)
     address = lanes.addresses[None]
     strip = lanes.panel(
@@ -153,7 +153,7 @@ def _verdict(op: str, cost: int, unit: str, ideal: int) -> str:
 def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int = 0) -> Scene:
     given = _listed(addresses)
     cost = sectors(op, given)
-    lanes = Lanes.of(op, given, "global", warp * WARP)
+    lanes = LaneAddresses.of(op, given, "global", warp * WARP)
     active = lanes.addresses >= 0
     ideal = int(costs.ideal_sectors(op, lanes.addresses, active))
     step = min(WORD, lanes.width)
@@ -168,8 +168,8 @@ def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int
     memory = Panel(
         "Global memory: the 128-byte lines that the warp touches",
         np.select([lane >= 0, fetched], [_SERVED, palette.WRONG], palette.BLANK),
-        Axis("", starts.tolist()),
-        Axis("byte = row start + column", list(range(0, _LINE, step))),
+        PanelAxis("", starts.tolist()),
+        PanelAxis("byte = row start + column", list(range(0, _LINE, step))),
         ("byte ", byte, ", in sector ", byte // SECTOR, ": ", use),
         labels=[when(lane >= 0, lane)],
         same=np.where(lane >= 0, byte // lanes.width, -1),
@@ -211,7 +211,7 @@ def _listed(addresses: Any) -> Any:
     )
 
 
-def _tile_panel(tile: Tensor, lanes: Lanes, shades: Array, unit: int, part: str) -> Panel:
+def _tile_panel(tile: Tensor, lanes: LaneAddresses, shades: Array, unit: int, part: str) -> Panel:
     grid = Grid(tile.shape)
     byte = grid.place(offsets(tile)) * tile.pointer.dtype.storage_bits // 8
     lane = lanes.at(byte)

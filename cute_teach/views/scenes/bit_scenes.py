@@ -11,7 +11,7 @@ from ...tensors.element_types import ElementType, require_type
 from . import palette
 from .cell_text import Array, when
 from .copy_scenes import spoken
-from .scene import Axis, Key, Line, Mark, Panel, Scene
+from .scene import Key, Line, Mark, Panel, PanelAxis, Scene
 
 _MOST_BITS = 4096
 _MOVED = int(palette.hue(4))
@@ -37,7 +37,7 @@ def bits_scene(copy: Any, pointer_type: Any, values: int | None) -> Scene:
     total = -(-values * max(counted, step) // 8) * 8
     width = 8 if total <= 128 else 32 if total <= 1024 else 64
     bit = np.arange(-(-total // width) * width).reshape(-1, width)
-    axes = Axis("byte", (bit[:, 0] // 8).tolist()), Axis("bit")
+    axes = PanelAxis("byte", (bit[:, 0] // 8).tolist()), PanelAxis("bit")
     place = ("byte ", bit // 8, ", bit ", bit % 8, ": ")
 
     def panel(title: str, subtitle: str, unit: int, colors: Array) -> Panel:

@@ -10,7 +10,7 @@ import numpy as np
 from ...algebra.errors import CuteError
 from .cell_text import Array, Borrowed, Text, joined, when
 from .palette import BLANK, NOTHING
-from .scene import Axis, Key, Line, Mark, Panel
+from .scene import Key, Line, Mark, Panel, PanelAxis
 
 MOST_CELLS = 512 * 512
 _WRAP = 32  # a shape of one mode is drawn in rows of this length
@@ -51,17 +51,17 @@ class Grid:
             count = np.arange(-(-self.size // width) * width).reshape(-1, width)
             self.index = np.where(count < self.size, count, -1)
             self.along = [count]
-            self.rows = Axis("", count[:, 0].tolist() if len(count) > 1 else [""])
-            self.columns = Axis("coordinate")
+            self.rows = PanelAxis("", count[:, 0].tolist() if len(count) > 1 else [""])
+            self.columns = PanelAxis("coordinate")
         else:
             down, across = np.ogrid[: self.sizes[0], : self.size // self.sizes[0]]
             self.index = down + across * self.sizes[0]
             self.along = [down, *_digits(across, self.sizes[1:])]
             # A mode of one coordinate would head every column 0.
             named = [mode for mode, size in enumerate(self.sizes) if mode and size > 1] or [1]
-            self.rows = Axis("mode 0")
+            self.rows = PanelAxis("mode 0")
             title = "mode " + ", then ".join(map(str, named))
-            self.columns = Axis(title, self.along[named[0]][0].tolist())
+            self.columns = PanelAxis(title, self.along[named[0]][0].tolist())
 
     def place(self, values: Array) -> Array:
         """Values in 1-D index order, each at its cell."""
@@ -174,8 +174,8 @@ def in_memory(panel: Panel, offsets: Array, width: int, title: str = "Memory") -
         title=title,
         subtitle="",
         colors=np.where(held, move(panel.colors), BLANK),
-        rows=Axis("", (lines * width).tolist() if lines.any() else [""]),
-        columns=Axis(f"offset = row start + column{skips}" if lines.any() else "offset"),
+        rows=PanelAxis("", (lines * width).tolist() if lines.any() else [""]),
+        columns=PanelAxis(f"offset = row start + column{skips}" if lines.any() else "offset"),
         hover=when(held, Borrowed(panel.hover, holder, panel.shape[1]), empty),
         labels=[when(held, Borrowed(label, holder, panel.shape[1])) for label in panel.labels],
         same=None if panel.same is None else sets(panel.same),

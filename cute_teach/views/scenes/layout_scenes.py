@@ -63,7 +63,7 @@ def offsets_panel(title: str, layout: Any, colors: Array | None = None, **detail
     return grid.panel(title, shades, worked_sum(grid, layout), **details)
 
 
-def facts(where: Array) -> str:
+def coverage_note(where: Array) -> str:
     """How a layout's offsets cover memory."""
     low, high, distinct = int(where.min()), int(where.max()), count_distinct(where)
     said = f"{where.size:,} coordinate{'s' * (where.size != 1)}, offsets {low} to {high}."
@@ -88,7 +88,7 @@ def layout_scene(layout: Any, *, width: int | None = None) -> Scene:
         named, where, width or strip_width(listed), "Memory: the coordinate at each offset"
     )
     legend = [Key("offset, low to high", palette.RAMP), *grid.legend, *memory_legend(memory)]
-    return Scene(f"Layout {layout}", [panel, memory], legend, [facts(listed)])
+    return Scene(f"Layout {layout}", [panel, memory], legend, [coverage_note(listed)])
 
 
 def read_values(tensor: Tensor, where: Array) -> tuple[Text, Array] | None:
@@ -127,7 +127,7 @@ def tensor_scene(tensor: Tensor, *, width: int | None = None) -> Scene:
     memory = in_memory(physical, where, width or pitch(layout, listed), titles[1])
     space = {"gmem": "global memory", "smem": "shared memory", "rmem": "registers"}
     title = f"Tensor of {dtype} in {space[tensor.pointer.space]}, {layout}"
-    return Scene(title, [panel, memory], legend + memory_legend(memory), [facts(listed)])
+    return Scene(title, [panel, memory], legend + memory_legend(memory), [coverage_note(listed)])
 
 
 def _by_row(grid: Grid) -> tuple[Array, Key]:

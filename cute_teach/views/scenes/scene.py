@@ -12,7 +12,7 @@ from .palette import NOTHING
 
 
 class Mark(IntEnum):
-    """A sign on a cell, so that no state is told by colour alone."""
+    """A sign on a cell, for readers who can't tell its state by its colour."""
 
     NONE = 0
     CORNER = 1
@@ -21,6 +21,8 @@ class Mark(IntEnum):
 
 
 class Line(IntEnum):
+    """The style of an outline around a set of cells."""
+
     THIN = 0
     THICK = 1
     DASHED = 2
@@ -37,7 +39,7 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Axis:
+class PanelAxis:
     """`ticks` names each row or column. By default they count from 0."""
 
     title: str
@@ -48,15 +50,15 @@ class Axis:
 class Panel:
     """A grid of cells. Its arrays have two dimensions, and broadcast to the shape of `colors`.
 
-    Cells of any panels that have the same number in `same` are one thing, and pointing at one
-    rings them all. `groups` names larger sets, such as threads, which light up together. In both,
+    Cells that have the same number in `same`, in any panel, show the same element, and pointing at
+    one rings all. `groups` names larger sets, such as threads, which light up together. In both,
     and in `outlines`, a negative number belongs to no set.
     """
 
     title: str
     colors: Array
-    rows: Axis
-    columns: Axis
+    rows: PanelAxis
+    columns: PanelAxis
     hover: Text
     subtitle: Text = ""
     labels: Sequence[Text] = ()  # the fullest first: a cell shows the first that fits
@@ -64,8 +66,8 @@ class Panel:
     groups: Mapping[str, Array] = field(default_factory=dict)
     outlines: Sequence[tuple[Line, Array]] = ()
     marks: Array | None = None
-    starts_row: bool = False
-    tallest: int = 560  # pixels
+    starts_row: bool = False  # never stands to the right of another panel
+    tallest: int = 560  # the most pixels that all of its rows may take
     room: int = 0  # characters to keep room for, so that cells stay put while labels change
 
     @property
@@ -85,6 +87,11 @@ class Panel:
         return rows, columns
 
     @cached_property
+    def edge(self) -> Array:
+        """The segments around all of the cells."""
+        return borders(np.where(self.colors != NOTHING, 0, -1))
+
+    @cached_property
     def borders(self) -> list[tuple[Line, Array]]:
         """Each outline as straight segments (x0, y0, x1, y1), counted in cells."""
         drawn = self.colors != NOTHING
@@ -92,26 +99,33 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Listing:
-    """Source text or printed output. The lines at the indices `lit` stand out."""
+class TextBlock:
+    """Source code, which has a title and a copy button, or printed output, which has neither."""
 
     title: str
     text: str
-    lit: Sequence[int] = ()
+    lit: Sequence[int] = ()  # the lines of `text` that stand out, counted from 0
+    first_line: int | None = None  # number the lines from this, in a margin that isn't copied
+    preamble: str = ""  # imports and definitions that `text` needs in order to run
+
+
+Axis, Listing = PanelAxis, TextBlock
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """One figure: a title, panels, a legend, notes, and blocks of text under them."""
+
     title: str
     panels: Sequence[Panel] = ()
     legend: Sequence[Key] = ()
     notes: Sequence[str] = ()
     problem: str = ""  # what CuTe refuses or gets wrong here
-    listings: Sequence[Listing] = ()
+    listings: Sequence[TextBlock] = ()
     focus: tuple[str, int] | None = None  # a group, such as ("thread", 5), that is lit at rest
     magnify: bool = True  # add a lens, where the labels don't fit
     spot: tuple[int, int, int] | None = None  # the panel, row and column at which a lens opens
-    live_only: bool = False
+    live_only: bool = False  # leave it out of the saved picture
 
     @property
     def summary(self) -> str:

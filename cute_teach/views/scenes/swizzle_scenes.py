@@ -12,7 +12,7 @@ from . import palette
 from .cell_text import Array, Binary, Choice, Selected, Text, joined
 from .grid import Grid, check_size, in_memory, memory_legend
 from .layout_scenes import pitch, unswizzled, worked_sum
-from .scene import Axis, Key, Line, Panel, Scene
+from .scene import Key, Line, Panel, PanelAxis, Scene
 
 _READ, _FLIPPED, _KEPT = (int(palette.hue(hue, pale=True)) for hue in (3, 7, 5))
 
@@ -50,7 +50,10 @@ def swizzle_scene(swizzle: Swizzle) -> Scene:
     grid = Grid(rows.shape)
     before = grid.place(offsets(rows))
     after = swizzle(before)
-    axes = Axis("", before[:, 0].tolist()), Axis("offset = row start + column", before[0].tolist())
+    axes = (
+        PanelAxis("", before[:, 0].tolist()),
+        PanelAxis("offset = row start + column", before[0].tolist()),
+    )
 
     def panel(title: str, source: Array, target: Array) -> Panel:
         said = (
@@ -147,8 +150,8 @@ def _bits_panel(swizzle: Swizzle, before: Array, after: Array) -> Panel:
     return Panel(
         "The bits of one offset",
         colors,
-        Axis("", ["offset", "xor", "result"]),
-        Axis("", bit[0].tolist()),
+        PanelAxis("", ["offset", "xor", "result"]),
+        PanelAxis("", bit[0].tolist()),
         hover,
         subtitle=Selected((before, " → ", after), cell),
         labels=[Choice(index, digits)],

@@ -98,7 +98,8 @@ def _are_integers(values: Any) -> bool:
 def row(*children: Any) -> Any:
     """Controls side by side, on as many lines as they need."""
     shown = [child.with_box() if isinstance(child, ListSlider) else child for child in children]
-    return widgets.HBox(shown, layout={"flex_flow": "row wrap", "max_width": "830px"})
+    box = widgets.HBox(shown, layout={"flex_flow": "row wrap", "max_width": "min(830px, 100%)"})
+    return box.add_class("ct-controls")
 
 
 def close(widget: Any) -> None:

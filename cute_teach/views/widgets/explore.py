@@ -13,7 +13,7 @@ from typing import Any
 from ...algebra import ComposedLayout, CuteError, Layout, Swizzle
 from ...tensors import TiledCopy, to_cpp, to_python
 from ..drawing.view import View
-from ..scenes.scene import Listing, Scene
+from ..scenes.scene import Scene, TextBlock
 from .player import RunView
 from .showing import show
 
@@ -41,7 +41,7 @@ def source_scene(**values: Any) -> Scene:
     """The Python and the C++ that make these values."""
     python = "\n".join(f"{name} = {to_python(x)}" for name, x in values.items())
     cpp = "\n".join(f"auto {name} = {to_cpp(x)};" for name, x in values.items())
-    return Scene("", listings=[Listing("Python", python), Listing("C++", cpp)], live_only=True)
+    return Scene("", listings=[TextBlock("Python", python), TextBlock("C++", cpp)], live_only=True)
 
 
 class Explorer(View):
@@ -177,7 +177,7 @@ def _drawn(result: Any) -> list[Scene]:
     if result is None:
         return []
     if isinstance(result, str):
-        return [Scene("", listings=[Listing("", result.rstrip("\n"))])]
+        return [Scene("", listings=[TextBlock("", result.rstrip("\n"))])]
     return [result] if isinstance(result, Scene) else show(result).parts()
 
 

@@ -16,7 +16,6 @@ class Board {
     });
     canvas.tabIndex = 0;
     canvas.setAttribute("role", "img");
-    canvas.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the arrow keys
     const on = (name, handle) => canvas.addEventListener(name, handle, { passive: false });
     on("pointermove", (event) => this.onMove(event));
     on("pointerleave", () => this.select({ hovered: null }));
@@ -90,9 +89,9 @@ class Board {
     for (const frame of this.frames) {
       if (lens && !frame.lens && frame.zoom === 1 && frame.panel === lens.panel) {
         const size = [lens.height / lens.cell_height, lens.width / lens.cell_width];
-        paintRings(pen, frame, [[lens.top, lens.left, ...size]], 1);
+        paintRings(pen, frame, [[lens.top, lens.left, ...size]], LENS_COLOR, LENS_WIDTH);
       }
-      paintRings(pen, frame, rings[frame.panel], 2.5);
+      paintRings(pen, frame, rings[frame.panel], INK, RING_WIDTH);
     }
     this.describe(cell);
     // What was painted, for tests and for whoever inspects the page.

@@ -1,8 +1,6 @@
 // Reads the scenes that canvas.py packs. Arrays broadcast against their panel, as in NumPy.
 
 const KINDS = { i1: Int8Array, i2: Int16Array, i4: Int32Array, f8: Float64Array };
-const NOTHING = 0;
-const BLANK = 1;
 
 function unpack({ json, arrays }) {
   if (!json) return [];
@@ -46,6 +44,11 @@ function cellsWith(panel, array, number) {
     }
   }
   return found;
+}
+
+// The first row of one of style.py's tables that a cell has room for, less the sizes that it needs.
+function firstFit(table, { width, height }) {
+  return table.find(([across, down]) => across <= width && down <= height)?.slice(2) ?? [];
 }
 
 function clamp(value, low, high) {

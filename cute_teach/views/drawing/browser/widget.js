@@ -79,13 +79,25 @@ class Figure {
     }
   }
 
-  showListing({ title, text, lit }) {
+  showListing({ title, text, lit, first_line, preamble }) {
     const box = element("div", "ct-listing", this.listings);
-    element("div", "ct-listing-title", box, title);
+    const head = title && element("div", "ct-listing-head", box);
     const lines = element("pre", "", box);
-    text
-      .split("\n")
-      .forEach((line, i) => element("div", lit.includes(i) ? "ct-lit" : "", lines, line || " "));
+    if (preamble) element("span", "ct-preamble", lines, preamble);
+    text.split("\n").forEach((line, i) => {
+      const shown = element("div", lit.includes(i) ? "ct-lit" : "", lines, line || "\n");
+      if (first_line !== null) shown.dataset.line = first_line + i;
+    });
+    if (head) {
+      element("span", "ct-listing-title", head, title);
+      const button = element("button", "", element("span", "ct-tools", head), "Copy");
+      button.setAttribute("aria-label", `Copy the ${title}`);
+      button.onclick = () => {
+        const copied = copyText([preamble, text].filter(Boolean).join("\n") + "\n", lines);
+        button.textContent = copied ? "Copied" : "Press Ctrl+C";
+        setTimeout(() => (button.textContent = "Copy"), 1500);
+      };
+    }
     const first = lines.querySelector(".ct-lit");
     if (first)
       requestAnimationFrame(() => (lines.scrollTop = first.offsetTop - lines.clientHeight / 2));
@@ -95,6 +107,28 @@ class Figure {
     this.sizes.disconnect();
     this.root.remove();
   }
+}
+
+// navigator.clipboard is missing on a classroom's server that has no HTTPS, and this isn't.
+function copyText(text, shownIn) {
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  getSelection().selectAllChildren(shownIn);
+  addEventListener("copy", fill, true);
+  const copied = document.execCommand("copy");
+  removeEventListener("copy", fill, true);
+  if (copied) getSelection().removeAllRanges();
+  return copied;
+}
+
+// JupyterLab would take arrows and letters as commands. Ctrl+S and Shift+Enter stay its own.
+function keepKeysInViews(event) {
+  const isLabs = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
+  const ours = event.target.closest?.(".ct-view, .ct-controls, .ct-control");
+  ours?.toggleAttribute("data-lm-suppress-shortcuts", !isLabs);
 }
 
 function render({ model, el }) {
@@ -120,7 +154,10 @@ function render({ model, el }) {
   themes.observe(document.body, {
     attributeFilter: ["data-jp-theme-name", "data-vscode-theme-kind"],
   });
+  const onKey = (event) => keepKeysInViews(event); // each view adds and removes its own
+  addEventListener("keydown", onKey, true);
   return () => {
+    removeEventListener("keydown", onKey, true);
     themes.disconnect();
     figures.forEach((figure) => figure.remove());
   };
