@@ -88,8 +88,8 @@ def find_chromium():
 class Lab:
     """A notebook with one cell, which `run` rewrites and runs."""
 
-    def __init__(self, page, origin):
-        self.page = page
+    def __init__(self, page, origin, folder):
+        self.page, self.folder = page, folder
         self.outside = []  # requests that would have left this machine
         self.crashes = []  # exceptions that JavaScript didn't catch
         self.output = page.locator(".jp-Notebook .jp-OutputArea").first
@@ -105,8 +105,10 @@ class Lab:
         self.outside.append(route.request.url)
         route.abort()
 
-    def run(self, source):
-        """Run the source, and return the cell's outputs as a notebook would save them."""
+    def run(self, source, again=False):
+        """Run the source and return its outputs. Unless `again`, no settings are restored."""
+        if not again:
+            shutil.rmtree(self.folder / "jupyter_data_dir" / "cute_teach", ignore_errors=True)
         self.page.mouse.move(0, 0)
         outputs = self.page.evaluate(RUN_CELL, source)
         failures = [o for o in outputs if o["output_type"] == "error"]
@@ -117,8 +119,8 @@ class Lab:
         """The text of an expression after the source has run. The cell is left as it is."""
         return self.page.evaluate(ASK_KERNEL, [source, expression])
 
-    def show(self, source):
-        outputs = self.run(source)
+    def show(self, source, again=False):
+        outputs = self.run(source, again)
         expect(self.output.locator(".ct-view").first).to_be_visible(timeout=30_000)
         return outputs
 
@@ -155,6 +157,16 @@ class Lab:
         """Save the notebook, shut its kernel down, close it, and open it again."""
         self.page.evaluate(REOPEN)
         self.page.wait_for_function(KERNEL_IS_IDLE, timeout=120_000)
+
+    def saved_outputs(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        return json.loads((self.folder / "views.ipynb").read_text("utf-8"))["cells"][0]["outputs"]
+
+    def copy(self, title):
+        """Press a listing's copy button, and return what the clipboard then holds."""
+        self.output.get_by_role("button", name=f"Copy the {title}").click()
+        self.page.context.grant_permissions(["clipboard-read"])
+        return self.page.evaluate("navigator.clipboard.readText()")
 
     def theme(self, name):
         self.page.evaluate(
@@ -218,7 +230,7 @@ def open_lab(folder, chromium, sharpness=1):
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
         size = {"width": 1280, "height": 1900}
         page = browser.new_page(viewport=size, device_scale_factor=sharpness)
-        lab = Lab(page, url)
+        lab = Lab(page, url, folder)
         page.goto(f"{url}lab/tree/views.ipynb?token={token}")
         page.wait_for_function(KERNEL_IS_IDLE, timeout=120_000)
         lab.run("import numpy as np\nimport cute_teach as cute")

@@ -1,7 +1,14 @@
 """Every view in real JupyterLab. One server, page and kernel serve all of these tests."""
 
-import pytest
+import base64
+import io
+from dataclasses import replace
 
+import pytest
+from PIL import Image
+
+import cute_teach as cute
+from cute_teach.views.drawing import picture, sheet
 from cute_teach.views.scenes.cell_text import spell
 from cute_teach.views.scenes.palette import NOTHING
 from tests.views.gallery import EVERYTHING, SETUP
@@ -11,6 +18,20 @@ TITLE_IS_LIGHT = """(canvas) => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, 200, 16);
   return data[data.findIndex((alpha, i) => i % 4 === 3 && alpha > 200) - 3] > 128;
 }"""
+REPAINT_AND_RECORD = """(canvas) => new Promise((done) => {
+  const pen = canvas.getContext("2d"), texts = [], widths = new Set();
+  pen.fillText = (text) => texts.push([text, parseFloat(pen.font.match(/[\\d.]+px/))]);
+  pen.stroke = () => widths.add(pen.lineWidth);
+  const painted = canvas.painted;
+  canvas.closest("figure").style.minHeight = "1800px";
+  const wait = () => canvas.painted === painted ? setTimeout(wait) : done([texts, [...widths]]);
+  wait();
+})"""
+NOTES = """
+def notes(text, size=4, order="rows"):
+    return Layout((size, 2), LayoutRight if order == "rows" else LayoutLeft)
+explore(notes, text="one\\ntwo", size=(1, 8), order=["rows", "columns", "across"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +69,30 @@ def test_each_panel_says_under_the_pointer_what_its_scene_says(lab, names, name)
         if min(frame["cell_width"], frame["cell_height"]) >= 2:  # or no pointer could hit it
             row, column = (axis[len(axis) // 3] for axis in (panel.colors != NOTHING).nonzero())
             assert lab.hover(index, int(row), int(column)) == spell(panel.hover, row, column)
+
+
+@pytest.mark.parametrize(
+    "name", ["layout_large", "swizzled", "copy_swizzled", "copy_surplus", "banks_column"]
+)
+def test_the_canvas_and_the_picture_have_the_same_texts_fonts_and_lines(
+    lab, names, name, monkeypatch
+):
+    texts, widths = set(), set()
+    spies = {
+        "text": lambda _, x, y, text, size, *more, **named: texts.add((text, size)),
+        "stamps": lambda _, each, size, *more: texts.update((text, size) for *_, text in each),
+        "lines": lambda _, segments, color, width, *more: len(segments) and widths.add(width),
+    }
+    for method, spy in spies.items():
+        monkeypatch.setattr(sheet.Sheet, method, spy)
+    [scene] = eval(EVERYTHING[name], names).scenes
+    picture.render([replace(scene, title="", legend=(), notes=())], "png")
+    lab.show(EVERYTHING[name])
+    lab.painted()
+    live_texts, live_widths = lab.canvas.evaluate(REPAINT_AND_RECORD)
+    live_texts = {(text, size) for text, size in live_texts if text}
+    assert live_texts == {(text, size) for text, size in texts if text}
+    assert set(live_widths) == widths
 
 
 def test_a_value_that_ends_a_cell_is_drawn_and_linked(lab):
@@ -163,12 +208,15 @@ def test_pasted_text_is_never_html(lab):
     expect(lab.output.locator("b, img")).to_have_count(0)
 
 
-def test_the_canvas_follows_the_theme(lab):
-    lab.show("Layout((4, 8))")
+def test_the_canvas_and_a_menus_arrow_follow_the_theme(lab):
+    lab.show(NOTES)
     for theme in "Dark", "Light":
         lab.theme(f"JupyterLab {theme}")
         lab.painted()
         assert lab.canvas.evaluate(TITLE_IS_LIGHT) == (theme == "Dark")
+        menu = Image.open(io.BytesIO(lab.output.locator("select").screenshot())).convert("L")
+        darkest, lightest = menu.crop((menu.width - 22, 4, menu.width - 3, 22)).getextrema()
+        assert lightest - darkest > 120
 
 
 def test_a_run_prints_its_text_and_steps_through_both_sources(lab):
@@ -220,6 +268,98 @@ def test_in_a_small_window_the_picture_shrinks_and_a_tip_follows_the_pointer(lab
         expect(lab.output.locator(".ct-tip")).to_have_text("(9,31) → 9·32 + 31·1 = 319")
     finally:
         lab.page.set_viewport_size(roomy)
+
+
+def test_a_refused_run_says_why_under_its_button(lab):
+    lab.show("explore(lambda n: Layout((32, n)), run=lambda n: Layout(n - 1), n=(1, 8))")
+    button = lab.output.get_by_role("button", name="Run the kernel")
+    button.click()
+    refusal = lab.output.locator(".ct-problem", has_text="an extent of 0")
+    expect(refusal).to_be_visible()
+    assert 0 < refusal.bounding_box()["y"] - button.bounding_box()["y"] < 60
+    expect(lab.error).to_be_hidden()
+    lab.slide("n", 2)
+    expect(refusal).to_have_count(0)
+
+
+def test_a_run_that_an_explorer_returns_can_be_stepped(lab):
+    lab.show("explore(lambda waits: staged(waits=waits), waits=True)")
+    for _ in range(2):
+        lab.slide("step", 1)
+        expect(lab.output).to_contain_text("after 1 of")
+        lab.output.get_by_label("waits").click()
+        expect(lab.output).to_contain_text("at its end")
+    expect(lab.output.locator(".widget-play")).to_have_count(1)
+
+
+def test_keys_in_a_menu_stay_there_and_lab_keeps_its_own(lab):
+    lab.show(NOTES)
+    menu = lab.control("order").locator("select")
+    menu.focus()
+    for key, chosen in ("ArrowDown", "columns"), ("a", "across"):
+        lab.page.keyboard.press(key)
+        expect(menu).to_have_value(chosen)
+    expect(menu).to_be_focused()
+    expect(lab.page.locator(".jp-Notebook .jp-Cell")).to_have_count(1)
+    with lab.page.expect_request(
+        lambda request: request.method == "PUT" and "ipynb" in request.url
+    ):
+        lab.page.keyboard.press("Control+s")
+
+
+def test_controls_fit_a_narrow_window(lab):
+    roomy = lab.page.viewport_size
+    lab.show(NOTES)
+    lab.page.set_viewport_size({"width": 760, "height": 900})
+    try:
+        lab.page.wait_for_function("document.querySelector('.ct-canvas').clientWidth < 700")
+        edge = lab.output.evaluate("(area) => area.getBoundingClientRect().right")
+        for box in lab.output.locator("textarea, select, .widget-readout").all():
+            assert box.evaluate("(box) => box.getBoundingClientRect().right") <= edge
+    finally:
+        lab.page.set_viewport_size(roomy)
+
+
+def test_listings_run_as_copied(lab):
+    lab.show("explore(lambda base=2: composition(Swizzle(3, base, 3), row_major), base=(0, 4))")
+    made = {}
+    exec(lab.copy("Python"), made)
+    assert str(made["x"]) == "Sw<3,2,3> o _0 o (_32,_32):(_32,_1)"
+    cpp = lab.copy("C++")
+    assert cpp.startswith("#include <cute/tensor.hpp>\nusing namespace cute;\nauto x")
+    assert cute.parse(cpp) == made["x"]
+
+
+def test_a_save_keeps_the_last_picture_and_the_next_kernel_starts_from_its_settings(lab):
+    pasted = "<b>(8,32):(32,1)</b>\n  // größe"
+    lab.show(NOTES)
+    lab.type("text", pasted)
+    lab.choose("order", "columns")
+    lab.slide("size", 7)
+    expect(lab.title).to_have_text("Layout (_7,_2):(_1,_7)")
+    lab.reopen()
+    try:
+        png = base64.b64decode(lab.output.locator("img").get_attribute("src").partition(",")[2])
+        assert "Layout (_7,_2):(_1,_7)" in Image.open(io.BytesIO(png)).info["Description"]
+        assert pasted in lab.output.locator("pre").text_content()
+    finally:
+        lab.run(f"import cute_teach as cute\n{SETUP}", again=True)
+    lab.show(NOTES, again=True)
+    expect(lab.control("text").locator("textarea")).to_have_value(pasted)
+    expect(lab.title).to_have_text("Layout (_7,_2):(_1,_7)")
+    assert [output["output_type"] for output in lab.saved_outputs()] == ["execute_result", "stream"]
+    lab.output.get_by_role("button", name="Reset").click()
+    expect(lab.title).to_have_text("Layout (_4,_2):(_2,_1)")
+    [output] = lab.saved_outputs()
+    assert "(_4,_2):(_2,_1)" in output["metadata"]["image/png"]["alt"]
+
+
+def test_an_edited_default_wins_over_a_kept_setting(lab):
+    lab.show(NOTES)
+    lab.slide("size", 7)
+    expect(lab.title).to_contain_text("(_7,_2)")
+    lab.show(NOTES.replace("size=4", "size=5"), again=True)
+    expect(lab.title).to_contain_text("(_5,_2)")
 
 
 def test_a_saved_view_is_a_picture_in_the_next_kernel(lab):

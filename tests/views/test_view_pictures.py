@@ -83,6 +83,18 @@ def test_labels_are_readable_on_every_colour():
     assert (darkest + 0.05) / (luminance(palette.INK) + 0.05) > 4.5  # WCAG's contrast for text
 
 
+def test_no_other_colour_is_near_the_red_of_an_error():
+    def cielab(color):
+        linear = ((palette.channels(color) / 255 + 0.055) / 1.055) ** 2.4
+        to_xyz = [[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0177, 0.1095, 0.8728]]
+        x, y, z = np.cbrt(to_xyz @ linear)
+        return np.array([116 * y, 500 * (x - y), 200 * (y - z)])
+
+    red = cielab(palette.COLORS[palette.WRONG])
+    near = [color for color in palette.COLORS if np.linalg.norm(cielab(color) - red) < 40]
+    assert near == [palette.COLORS[palette.WRONG]]
+
+
 def test_the_manual_runs(tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "views.md").read_text("utf-8")
     (tmp_path / "manual.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", manual, re.S)))

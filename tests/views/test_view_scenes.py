@@ -154,7 +154,7 @@ def test_linked_cells_of_an_operation_agree(topic):
 
 def test_a_ragged_divide_marks_what_sticks_out():
     result = scene_of(cute.zipped_divide, Layout((6, 8), (8, 1)), (4, 4)).panels[1]
-    assert np.count_nonzero(result.colors == palette.WRONG) == 2 * 8
+    assert np.count_nonzero(result.colors == palette.OVERHANG) == 2 * 8
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -197,6 +197,77 @@ def test_ldmatrix_has_two_sides():
     )
     assert labels(source, 1)[1] == ["T1"] * 8
     assert labels(destination, 1)[1] == ["T4", "T4", "T5", "T5", "T6", "T6", "T7", "T7"]
+
+
+def shown_label(scene, index):
+    """Which of a panel's labels the page has room for."""
+    frame = page.arrange(scene).frames[index]
+    sizes = style.label_sizes(scene.panels[index])
+    return getattr(style.first_fit(sizes, frame.cell_width, frame.cell_height), "label", None)
+
+
+def outlined(panel, line):
+    return np.broadcast_to(dict(panel.outlines)[line], panel.shape)
+
+
+@pytest.mark.parametrize(
+    "op", ["SM75_U32x4_LDSM_N", "SM75_U16x8_LDSM_T", "SM90_U32x4_STSM_N", "SM90_U16x8_STSM_T"]
+)
+def test_both_sides_of_a_matrix_copy_show_values_and_the_four_matrices(op):
+    atom = cute.Copy_Atom(getattr(cute, op), cute.half_t)
+    operand = Layout(((4, 8), (2, 2, 2)), ((32, 1), (16, 8, 128)))
+    scene = scene_of(cute.make_tiled_copy_impl(atom, operand, (16, 16)))
+    for index, panel in enumerate(scene.panels):
+        assert shown_label(scene, index) == 0
+        assert (outlined(panel, Line.THICK) == np.kron([[0, 2], [1, 3]], np.ones((8, 8)))).all()
+    assert {labels(panel)[8][8] for panel in scene.panels} == {"T24\nV0", "T0\nV6"}
+
+
+@pytest.mark.parametrize(("values", "first_row"), [((1, 4), "0123"), ((4, 1), "0000")])
+def test_memory_shows_values_and_what_one_instruction_moves(values, first_row):
+    tiled = cute.make_tiled_copy(FLOAT4, Layout((2, 4), (4, 1)), Layout(values))
+    scene = scene_of(tiled, *[Layout((8, 16), (16, 1))] * 2)
+    assert [shown_label(scene, index) for index in range(3)] == [0, 0, 0]
+    assert "".join(label[-1] for label in labels(scene.panels[1])[0][:4]) == first_row
+    refused = values == (4, 1)
+    assert len(set(outlined(scene.panels[1], Line.THIN)[0, :4])) == (4 if refused else 1)
+    assert (scene.panels[1].marks == (Mark.CROSS if refused else Mark.NONE)).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "fits"), [((32, 32), True), ((16, 64), True), ((128, 128), False)]
+)
+def test_a_tile_shows_its_banks_or_has_a_lens_that_does(shape, fits):
+    scene = cute.show_banks(NARROW, Layout(shape, cute.LayoutRight)).scenes[0]
+    assert labels(scene.panels[2])[1][:3] == ["0", "1", "2"]
+    assert (shown_label(scene, 2) == 0) == fits
+    last = page.arrange(scene).frames[-1]
+    assert (last.panel, last.lens) == (2, not fits)
+
+
+@pytest.mark.parametrize(
+    ("stages", "keys"),
+    [(3, ["0.375 of a period"]), (8, ["one period"]), (12, ["one period", "0.5 of a period"])],
+)
+def test_only_a_whole_period_is_called_one(stages, keys):
+    scene = scene_of(cute.composition(Swizzle(3, 0, 3), Layout((8, 1, stages))))
+    assert [key.meaning for key in scene.legend if key.line is not None] == keys
+    for panel in scene.panels[:2]:
+        whole = dict(panel.outlines).get(Line.THICK, np.array(-1))
+        assert np.count_nonzero(whole >= 0) == stages // 8 * 64
+
+
+def test_overhang_is_grey_and_surplus_threads_are_red():
+    [panel] = scene_of(NARROW, (6, 16), threads=40).panels
+    assert panel.colors[6:, 0].tolist() == [palette.OVERHANG] * 2 + [palette.WRONG] * 2
+
+
+@pytest.mark.parametrize(
+    ("shape", "titles"), [((4, 8), ("row", "column")), ((4, (2, 4)), ("mode 0", "mode 1"))]
+)
+def test_a_plain_matrix_has_rows_and_columns(shape, titles):
+    panel = scene_of(Layout(shape)).panels[0]
+    assert (panel.rows.title, panel.columns.title) == titles
 
 
 def test_a_copy_that_cute_refuses_is_drawn_with_its_error():
@@ -270,7 +341,7 @@ def test_local_tile_shows_values_and_the_overhang():
     [panel] = scene.panels
     assert panel.shape == (6, 9) and (panel.groups["tile"] == scene.focus[1]).sum() == 6
     assert labels(panel)[0][6:] == ["106", "107", "108"] and labels(panel)[5][8] == ""
-    assert (panel.colors == palette.WRONG).sum(axis=0).tolist() == [0] * 8 + [6]
+    assert (panel.colors == palette.OVERHANG).sum(axis=0).tolist() == [0] * 8 + [6]
     inner = cute.local_tile(matrix, (2, 4), (1, 1))
     assert labels(scene_of(cute.local_tile, inner, (2, 2)).panels[0])[0][0] == "120"
 
@@ -291,9 +362,9 @@ def test_every_tile_is_drawn_whole(shape, tiler):
 
 def test_only_tiles_in_one_piece_are_outlined():
     atom = cute.Copy_Atom(cute.DefaultCopy, cute.int32_t)
-    for mode, outlined in (4, True), (Layout(4, 1), True), (Layout(4, 3), False):
+    for mode, is_outlined in (4, True), (Layout(4, 1), True), (Layout(4, 3), False):
         tiled = cute.make_tiled_copy_impl(atom, Layout((2, 2), (2, 1)), (mode,))
-        assert (Line.DASHED in dict(scene_of(tiled, (12,)).panels[0].outlines)) == outlined
+        assert (Line.DASHED in dict(scene_of(tiled, (12,)).panels[0].outlines)) == is_outlined
         assert "Outside" not in scene_of(tiled).summary
 
 

@@ -13,7 +13,7 @@ GAP = 22  # between two panels of a row
 
 @dataclass(frozen=True)
 class Frame:
-    """Where a panel, or a part of it, is drawn. Its cells start at (x, y), its titles at `margin`."""
+    """Where a panel or a part of it is drawn. Its cells start at (x, y), its titles at `margin`."""
 
     panel: int
     margin: float

@@ -95,7 +95,7 @@ def swatch_width(key: Key) -> int:
 
 
 def label_cell(extent: tuple[int, int], font: float) -> tuple[float, float]:
-    """The smallest cell for so many characters and lines. Larger fonts keep some air beside them."""
+    """The smallest cell for so many characters and lines. A larger font keeps some air."""
     characters, lines = extent
     air = 0.7 if font > SMALLEST_LABEL else 0
     width = max(characters + air, 1) * font * ADVANCE

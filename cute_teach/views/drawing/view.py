@@ -8,16 +8,18 @@ from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...algebra.errors import CuteError
 from ..saving import WIDGET
 from ..scenes.scene import Scene
 
 if TYPE_CHECKING:
+    from ipywidgets import Widget  # type: ignore[import-untyped]
+
     from .canvas import Canvas
 
-Bundle = tuple[dict[str, Any], dict[str, Any]]
+Bundle = tuple[dict[str, object], dict[str, object]]  # an output's data and metadata
 
 
 class View:
@@ -33,7 +35,7 @@ class View:
         return View([replace(self.scenes[0], title=title), *self.scenes[1:]])
 
     def parts(self) -> list[Scene]:
-        """The scenes with which it stands inside another view."""
+        """The scenes to draw when this view is a part of another."""
         return self.scenes
 
     def savefig(self, path: str | PathLike[str]) -> None:
@@ -49,7 +51,7 @@ class View:
         Path(path).write_bytes(render(self._still(), form))
 
     @cached_property
-    def widget(self) -> Any:
+    def widget(self) -> Widget:
         """The live view, as an ipywidget."""
         return self._canvas
 
@@ -61,18 +63,26 @@ class View:
         canvas.draw(self.scenes)
         return canvas
 
+    def take_widget(self) -> Widget:
+        """Hand over the widget, to be closed. If the view is shown again, it makes another."""
+        widget = self.widget
+        del self.widget, self._canvas
+        return widget
+
     def _still(self) -> Sequence[Scene]:
         """The scenes of the saved picture."""
         return [scene for scene in self.scenes if not scene.live_only]
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
-        from .picture import WIDTH, for_notebook
-
-        scenes = self._still()
+        data, metadata = picture_output(self._still(), repr(self))
         live = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
-        data = {
-            "text/plain": repr(self),
-            "image/png": base64.b64encode(for_notebook(scenes)).decode(),
-            WIDGET: live,
-        }
-        return data, {"image/png": {"width": WIDTH, "alt": " ".join(s.alt for s in scenes)}}
+        return data | {WIDGET: live}, metadata
+
+
+def picture_output(scenes: Sequence[Scene], text: str) -> Bundle:
+    """A notebook's output that holds these scenes as a PNG."""
+    from .picture import WIDTH, for_notebook
+
+    png = base64.b64encode(for_notebook(scenes)).decode()
+    about = {"width": WIDTH, "alt": " ".join(scene.alt for scene in scenes)}
+    return {"text/plain": text, "image/png": png}, {"image/png": about}

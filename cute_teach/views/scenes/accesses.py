@@ -8,7 +8,7 @@ from ...hardware import costs
 from ...hardware.traffic import Access
 from ...tensors import Tensor, TiledCopy
 from ...tensors.copy_ops import WARP
-from ...tensors.pointers import Pointer
+from ...tensors.pointers import Pointer, Space
 from .cell_text import Array
 from .copy_scenes import count_threads
 from .grid import check_size
@@ -39,22 +39,18 @@ class TileAccesses:
 def accesses_of(tiled: TiledCopy, tensor: Tensor, space: str, store: bool | None) -> TileAccesses:
     """`space` is "shared" or "global". The other side of the copy is taken to be contiguous."""
     op, dtype = tiled.atom.op, tensor.pointer.dtype
-    fixed = {
-        ("ldmatrix", "shared"): False,
-        ("stmatrix", "shared"): True,
-        ("cp.async", "shared"): True,
-        ("cp.async", "global"): False,
-    }.get((op.kind, space))
-    if op.kind not in ("plain", "auto") and (fixed is None or store not in (None, fixed)):
+    here: Space = "smem" if space == "shared" else "gmem"
+    reads, writes = (side in (None, here) for side in (op.src_space, op.dst_space))
+    store = not reads and writes if store is None else store
+    if not (writes if store else reads):
         raise CuteError(f"{op} doesn't {'write' if store else 'read'} {space} memory.")
-    store = bool(store) if fixed is None else fixed
     check_size(int(size(tensor)), "This tensor")
     warps = -(-count_threads(int(tiled.threads)) // WARP)
-    here = Tensor(Pointer(dtype, f"{space[0]}mem", None, tensor.pointer.address), tensor.layout)  # type: ignore[arg-type]
-    traffic = Access(tiled, store, plain_layout(tensor.layout), dtype).trace_tensor(here)
+    placed = Tensor(Pointer(dtype, here, None, tensor.pointer.address), tensor.layout)
+    traffic = Access(tiled, store, plain_layout(tensor.layout), dtype).trace_tensor(placed)
     addresses, active = (
         array.reshape(-1, warps, WARP).swapaxes(0, 1)
         for array in (traffic.addresses, traffic.active)
     )
-    stands_for = op.instruction if op.kind == "cp.async" and space == "shared" else ""
+    stands_for = op.instruction if op.is_async and space == "shared" else ""
     return TileAccesses(traffic.op, addresses, active, stands_for)

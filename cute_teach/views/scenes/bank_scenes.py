@@ -23,7 +23,7 @@ _LINE = 4 * SECTOR
 
 @dataclass(frozen=True)
 class LaneAddresses:
-    """One instruction. Each distinct address is known by the first lane that gives it."""
+    """The byte address that each lane gives to one instruction, or None if it gives none."""
 
     op: str
     given: list[Any]
@@ -83,7 +83,7 @@ class BankSchedule:
             top += group.wavefronts
 
     def _serve(self, lane: int, top: int) -> None:
-        """In the first wavefront of its group whose bank is free, or serves this word already."""
+        """Put each of the lane's words in the first wavefront from `top` on that can serve it."""
         first = self.lanes.given[lane] // WORD
         for word in range(first, first + max(1, self.lanes.width // WORD)):
             row, bank = top, word % BANKS
@@ -143,7 +143,14 @@ def banks_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int =
     turns = f"Groups of {len(groups[0].lanes)} lanes are served in turn. Their wavefronts: "
     notes = [f"{turns}{' + '.join(map(str, each))}."] * (len(groups) > 1)
     title = _verdict(op, sum(each), "wavefront", sum(map(bool, each)))
-    return Scene(title, panels, legend, notes, magnify=False)
+    return Scene(title, panels, legend, notes, spot=_first_touched(panels))
+
+
+def _first_touched(panels: list[Panel]) -> tuple[int, int, int]:
+    """Where a lens opens, if the last panel is too large for its labels."""
+    colors = panels[-1].colors
+    touched = (colors != palette.BLANK) & (colors != palette.NOTHING)
+    return len(panels) - 1, *divmod(int(touched.argmax()), colors.shape[1])
 
 
 def _verdict(op: str, cost: int, unit: str, ideal: int) -> str:
@@ -187,10 +194,7 @@ def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int
         (", sector ", sector),
         labels=[when(active[None], counted)],
     )
-    panels = [
-        strip,
-        memory,
-    ]
+    panels = [strip, memory]
     if tile is not None:
         panels.append(_tile_panel(tile, lanes, shades, lanes.width, "sector"))
     legend = [
@@ -200,11 +204,13 @@ def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int
     ]
     wanted = len(set(lanes.addresses[active])) * lanes.width
     notes = [f"The warp wants {wanted} bytes, and the sectors hold {cost * SECTOR}."]
-    return Scene(_verdict(op, cost, "sector", ideal), panels, legend, notes, magnify=False)
+    return Scene(
+        _verdict(op, cost, "sector", ideal), panels, legend, notes, spot=_first_touched(panels)
+    )
 
 
 def _listed(addresses: Any) -> Any:
-    """An iterator is read twice, so keep what it gives. The counter refuses what is no list."""
+    """The first 33 addresses as a list. What isn't iterable is left for the counter to refuse."""
     is_iterable = hasattr(addresses, "__iter__")
     return (
         [a for a, _ in zip(addresses, range(WARP + 1), strict=False)] if is_iterable else addresses
@@ -217,16 +223,15 @@ def _tile_panel(tile: Tensor, lanes: LaneAddresses, shades: Array, unit: int, pa
     lane = lanes.at(byte)
     place = byte // WORD % BANKS if part == "bank" else byte // SECTOR
     touched = when(lane >= 0, (", touched by ", lanes.name(lane)))
-    small = grid.size <= 1024 and grid.index.shape[0] <= 16
     return grid.panel(
-        f"The tile: each element's {part}" if small else "The tile",
+        f"The tile: each element's {part}",
         np.where(lane >= 0, shades[lane], palette.BLANK),
         (grid.coordinate, ": byte ", byte, f", {part} ", place, touched),
         subtitle=str(tile.layout),
-        labels=[place] * small,
+        labels=[place],
         same=np.where(lane >= 0, byte // unit, -1),
         outlines=[(Line.THIN, lane)],
-        tallest=300,
+        tallest=400,
     )
 
 

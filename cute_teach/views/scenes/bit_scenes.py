@@ -20,14 +20,14 @@ _MOVED = int(palette.hue(4))
 def bits_scene(copy: Any, pointer_type: Any, values: int | None) -> Scene:
     if isinstance(copy, TiledCopy):
         copy, values = copy.atom, values or int(size(copy.layout_tv, 1))
-    if not isinstance(copy, Copy_Atom) or "matrix" in copy.op.kind:
+    if not isinstance(copy, Copy_Atom) or copy.op.is_warp_wide:
         raise CuteError(
             f"show_bits takes a TiledCopy or an atom that one thread runs, not {copy!r:.60}.",
             fix="show_bits(Copy_Atom(DefaultCopy, bool_t), bool_t).",
         )
     dtype = require_type(copy.dtype if pointer_type is None else pointer_type)
     # An atom that picks its own width recasts the tensors, and so counts by their element type.
-    by_tensor = copy.op.kind == "auto"
+    by_tensor = copy.op.chooses_width
     counter, unit_type = ("CuTe", dtype) if by_tensor else ("the atom", copy.dtype)
     counted, step, vector = unit_type.bits, dtype.storage_bits, int(size(copy.src, 1))
     values = max(8, vector) if values is None else values

@@ -23,27 +23,27 @@ from .cell_text import Array
 from .grid import Grid, check_size, in_memory, memory_legend
 from .layout_scenes import pitch
 from .operation_scenes import probe_shape
-from .owners import Owners
-from .scene import Key, Panel, Scene
+from .owners import MATRIX_ROWS, Owners
+from .scene import Key, Line, Mark, Panel, Scene
 
 MOST_THREADS = 1024
-_ROLES = {"ldmatrix": ("points at", "gets"), "stmatrix": ("holds", "points at")}
+_SCATTERED = Key("one instruction's values aren't neighbours in memory", mark=Mark.CROSS)
 
 
 def as_tensor(x: Any, dtype: Any, space: Any) -> Tensor:
-    """A tensor stands for itself, and a layout or a shape for a tensor with no data."""
+    """`x` if it is a tensor, or else a tensor with no data that has this layout or shape."""
     if isinstance(x, Tensor):
         return x
     return Tensor(Pointer(dtype, space), x if isinstance(x, Layout | ComposedLayout) else Layout(x))
 
 
 def spoken(x: Any) -> str:
-    """A value as a lesson would write it."""
+    """A value's Python source, without the `cute.` before each name."""
     return to_python(x).replace("cute.", "")
 
 
 def within(name: str, number: Any, count: int) -> int:
-    """An option that picks one of `count` things."""
+    """The option `name`, which must be an index below `count`."""
     if not isinstance(number, int | np.integer) or not 0 <= number < count:
         raise CuteError(f"There is no {name} {number!r}.", fix=f"{name}= from 0 to {count - 1}.")
     return operator.index(number)
@@ -68,8 +68,8 @@ def _reach(tiler: Any) -> Any:
     return size(tiler) * size(complement(tiler)) if isinstance(tiler, Layout) else tiler
 
 
-def owners_of(tiled: TiledCopy, shape: Any, side: str, threads: int, **details: Any) -> Owners:
-    """`side` is "S" or "D"."""
+def owners_of(tiled: TiledCopy, shape: Any, side: str, threads: int) -> Owners:
+    """Who has each element of the source, if `side` is "S", or of the destination, if "D"."""
     check_size(int(size(shape)), "This tensor")
     shape = probe_shape(shape, tiled.tiler if isinstance(tiled.tiler, tuple) else ())
     everyone = tiled.get_slice(dyn(np.arange(threads)))
@@ -78,7 +78,15 @@ def owners_of(tiled: TiledCopy, shape: Any, side: str, threads: int, **details: 
     tile = tuple(Grid(tiled.tile_shape).sizes)
     if tile != tuple(Grid(_reach(tiled.tiler)).sizes):  # tiles that interleave have no outline
         tile = ()
-    return Owners.of(shape, share, threads, vector=vector, tile=tile, **details)
+    op = tiled.atom.op
+    return replace(
+        Owners.of(shape, share, threads),
+        vector=vector,
+        tile=tile,
+        intended=int(tiled.threads),
+        matrices=op.matrices,
+        points=(op.src_space if side == "S" else op.dst_space) == "smem",
+    )
 
 
 def copy_scene(
@@ -102,14 +110,21 @@ def copy_scene(
     shape = next(iter(tensors.values())).shape if tensors else _reach(tiled.tiler)
     shapes = {side: tensors[side].shape if side in tensors else shape for side in given}
     whole = "tensor" if tensors else "tile"
-    owners = {s: owners_of(tiled, shapes[s], s, threads, chosen=thread, whole=whole) for s in given}
+    owners = {
+        s: replace(owners_of(tiled, shapes[s], s, threads), chosen=thread, whole=whole)
+        for s in given
+    }
     placed = {
         side: owners[side].at_cells(offsets(share).reshape(int(size(share)), -1))
         for side, share in shares.items()
         if not (share.holds_coordinates or isinstance(given[side], tuple))
     }
-    panels, legend = _panels(owners, tensors, placed, tiled.atom.op.kind)
-    notes = [_summary(tiled), *owners["D" if source is None else "S"].warnings]
+    panels, legend = _panels(owners, tensors, placed)
+    notes = [
+        _summary(tiled),
+        *_matrix_notes(tiled),
+        *owners["D" if source is None else "S"].warnings,
+    ]
     if shares:
         side, share = next(iter(shares.items()))
         notes.insert(1, f"partition_{side} gives each thread the shape {to_text(share.shape)}.")
@@ -125,7 +140,7 @@ def _lights(panels: list[Panel], focus: tuple[str, int] | None) -> bool:
 
 
 def _panels(
-    owners: dict[str, Owners], tensors: dict[str, Tensor], placed: dict[str, Array], kind: str
+    owners: dict[str, Owners], tensors: dict[str, Tensor], placed: dict[str, Array]
 ) -> tuple[list[Panel], list[Key]]:
     """The owners, once if both sides agree, and then each tensor's memory."""
     names = {"S": "source", "D": "destination"}
@@ -139,7 +154,10 @@ def _panels(
         logical = {"S": shared, "D": shared}
         panels = [shared]
     else:
-        source, destination = _ROLES.get(kind, ("reads", "writes"))
+        source, destination = "reads", "writes"
+        if owners["S"].matrices:
+            loads = owners["S"].points
+            source, destination = ("points at", "gets") if loads else ("holds", "points at")
         titles = {"S": f"Source: who {source} it", "D": f"Destination: who {destination} it"}
         logical = {s: owners[s].panel(titles[s], ("\n", said.get(s, ""))) for s in owners}
         panels = list(logical.values())
@@ -152,22 +170,42 @@ def _panels(
     ]
     for side in in_order:
         owned, layout = owners[side].holder >= 0, tensors[side].layout
+        panel, scattered = logical[side], owners[side].scattered(placed[side])
         drawn = replace(
-            logical[side], colors=np.where(owned, logical[side].colors, palette.NOTHING)
+            panel,
+            colors=np.where(owned, panel.colors, palette.NOTHING),
+            marks=np.where(
+                scattered, Mark.CROSS, Mark.NONE if panel.marks is None else panel.marks
+            ),
         )
         width, title = pitch(layout, placed[side][owned]), f"The {names[side]} in memory"
-        memory = in_memory(drawn, placed[side], width, title)
-        labels = memory.labels[1:] if memory.colors.size <= 256 else ()
+        memory = in_memory(drawn, placed[side], width, title, outlined=[Line.THIN])
+        labels = memory.labels if memory.colors.size <= 256 else ()
         first = side == in_order[0] and len(in_order) == 2 and memory.colors.size > 64
         panels.append(
             replace(memory, subtitle=str(layout), labels=labels, tallest=380, starts_row=first)
         )
-        legend += [key for key in memory_legend(memory) if key not in legend]
+        keys = memory_legend(memory) + [_SCATTERED] * bool(scattered.any())
+        legend += [key for key in keys if key not in legend]
     return panels, legend
 
 
 def _summary(tiled: TiledCopy) -> str:
     return f"{spoken(tiled.atom)}, with the thread-value layout {tiled.layout_tv}."
+
+
+def _matrix_notes(tiled: TiledCopy) -> list[str]:
+    """Which lanes point at each matrix of an ldmatrix or stmatrix, and which values hold it."""
+    each = 32 // tiled.atom.dtype.bits  # a lane has one register of each matrix
+    said = []
+    for matrix in range(tiled.atom.op.matrices if each else 0):
+        lane, first, last = matrix * MATRIX_ROWS, matrix * each, (matrix + 1) * each - 1
+        values = f"V{first}" + f" {'and' if each == 2 else 'to'} V{last}" * (each > 1)
+        said.append(
+            f"Matrix {matrix}: lanes {lane} to {lane + MATRIX_ROWS - 1} point at it, "
+            f"and each lane holds its part as {values}."
+        )
+    return said
 
 
 def _refusal(tiled: TiledCopy, source: Tensor, destination: Tensor) -> str:
@@ -190,12 +228,12 @@ def partition_scene(
     shape = probe_shape(tensor.shape, ())
     share = local_partition(make_identity_tensor(shape), threads, dyn(np.arange(count)))
     tile = tuple(Grid(threads.shape).sizes)
-    owners = Owners.of(shape, share, count, tile=tile, chosen=thread)
+    owners = replace(Owners.of(shape, share, count), tile=tile, chosen=thread)
     panels = [owners.panel("Who gets each element")]
     notes = [f"Each thread gets the shape {to_text(mine.shape)}.", *owners.warnings]
     title = f"local_partition of {to_text(tensor.shape)} among the threads {threads}"
     legend = [
-        k if k.meaning != "one tile" else replace(k, meaning="one stamp of the threads")
+        k if k.meaning != "one tile" else replace(k, meaning="one repeat of the thread layout")
         for k in owners.legend
     ]
     return Scene(title, panels, legend, notes, focus=focus if _lights(panels, focus) else None)

@@ -1,6 +1,7 @@
 """Lays the coordinates of a shape on a grid, and the elements of a panel in memory order."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -59,8 +60,9 @@ class Grid:
             self.along = [down, *_digits(across, self.sizes[1:])]
             # A mode of one coordinate would head every column 0.
             named = [mode for mode, size in enumerate(self.sizes) if mode and size > 1] or [1]
-            self.rows = PanelAxis("mode 0")
-            title = "mode " + ", then ".join(map(str, named))
+            is_matrix = len(extents(shape)) == 2  # needs no word that a beginner hasn't met
+            self.rows = PanelAxis("row" if is_matrix else "mode 0")
+            title = "column" if is_matrix else "mode " + ", then ".join(map(str, named))
             self.columns = PanelAxis(title, self.along[named[0]][0].tolist())
 
     def place(self, values: Array) -> Array:
@@ -119,11 +121,10 @@ def _digits(number: Array, bases: list[int]) -> list[Array]:
     return [number // math.prod(bases[:i]) % base for i, base in enumerate(bases)]
 
 
-def _nested(shape: Any, leaves: Any) -> Text:
+def _nested(shape: Any, leaves: Iterator[Array]) -> Text:
     if isinstance(shape, tuple):
         return ("(", joined(",", [_nested(mode, leaves) for mode in shape]), ")")
-    leaf: Array = next(leaves)
-    return leaf
+    return next(leaves)
 
 
 def first_at(places: Array, values: Array, count: int, missing: int = -1) -> Array:
@@ -145,8 +146,13 @@ def strip_width(offsets: Array) -> int:
     return 32 if offsets.size <= 512 else max(64, 1 << math.ceil(math.log2(offsets.size) / 2))
 
 
-def in_memory(panel: Panel, offsets: Array, width: int, title: str = "Memory") -> Panel:
-    """The panel's cells, each moved to its offset, in rows of `width`. Long gaps are left out."""
+def in_memory(
+    panel: Panel, offsets: Array, width: int, title: str = "Memory", outlined: Sequence[Line] = ()
+) -> Panel:
+    """The panel's cells, each moved to its offset, in rows of `width`. Long gaps are left out.
+
+    The panel's outlines of the styles in `outlined` move with their cells, and the others go.
+    """
     cells = np.flatnonzero(panel.colors != NOTHING)
     line, column = np.divmod(np.broadcast_to(offsets, panel.shape).ravel()[cells], width)
     first, last = min(int(line.min()), 0), int(line.max())
@@ -155,7 +161,7 @@ def in_memory(panel: Panel, offsets: Array, width: int, title: str = "Memory") -
     else:
         lines, row = np.unique(line, return_inverse=True)
     if len(lines) * width > 2 * MOST_CELLS:
-        return in_memory(panel, offsets, max(width // 8, 1), title)
+        return in_memory(panel, offsets, max(width // 8, 1), title, outlined)
     holder = first_at(row * width + column, cells, len(lines) * width).reshape(-1, width)
     held = holder >= 0
     shared = np.bincount(row * width + column, minlength=holder.size).reshape(holder.shape) > 1
@@ -180,7 +186,7 @@ def in_memory(panel: Panel, offsets: Array, width: int, title: str = "Memory") -
         labels=[when(held, Borrowed(label, holder, panel.shape[1])) for label in panel.labels],
         same=None if panel.same is None else sets(panel.same),
         groups={name: sets(group) for name, group in panel.groups.items()},
-        outlines=(),
+        outlines=[(line, sets(each)) for line, each in panel.outlines if line in outlined],
         marks=np.where(shared, Mark.CORNER, held * marks),
     )
 

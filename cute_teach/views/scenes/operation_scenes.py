@@ -19,7 +19,7 @@ from .grid import Grid, check_size, extents, first_at, in_memory, memory_legend,
 from .layout_scenes import offsets_panel, unswizzled
 from .scene import Key, Line, Mark, Panel, Scene
 
-_OUTSIDE = Key("past the end of A", [palette.WRONG], Mark.SLASH)
+_OUTSIDE = Key("past the end of A", [palette.OVERHANG], Mark.SLASH)
 
 
 def operation_scene(operation: Callable[..., Any], *arguments: Any) -> Scene:
@@ -65,7 +65,7 @@ def _panel(
     """All arrays are in 1-D order. With `cut`, the first group is outlined."""
     grid = Grid(layout.shape)
     placed = {name: grid.place(sets) for name, sets in groups.items()}
-    marks = (grid.place(colors) == palette.WRONG) * Mark.SLASH
+    marks = (grid.place(colors) == palette.OVERHANG) * Mark.SLASH
     outlines = [(Line.THIN, next(iter(placed.values())))] if cut else []
     details = {"same": grid.place(same), "groups": placed, "marks": marks, "outlines": outlines}
     panel = offsets_panel(title, layout, colors, **details)
@@ -79,7 +79,7 @@ def _composition(name: str, result: Any, a: Any, b: Any) -> Scene:
     sources = offsets(b) if isinstance(b, Mapping) else _sources(composition, a, b)
     count, index = int(size(a)), np.arange(len(sources))
     outside = (sources < 0) | (sources >= count)
-    colors = np.where(outside, palette.WRONG, palette.ramp(index, 0, len(index) - 1))
+    colors = np.where(outside, palette.OVERHANG, palette.ramp(index, 0, len(index) - 1))
     back = first_at(np.where(outside, -1, sources), colors, count, palette.BLANK)
     same = np.where(outside, count + index, sources)
     panels = [_panel("A", a, back, np.arange(count)), _panel("A after B", result, colors, same)]
@@ -107,7 +107,7 @@ def _parts(name: str, result: Any, tiler: Any) -> tuple[Array, Array]:
 def _divide(name: str, result: Any, a: Any, tiler: Any) -> Scene:
     place, tile = _parts(name, result, tiler)
     sources, count = _sources(getattr(algebra, name), a, tiler), int(size(a))
-    colors = np.where(sources < 0, palette.WRONG, varied(tile))
+    colors = np.where(sources < 0, palette.OVERHANG, varied(tile))
     same = np.where(sources < 0, count + np.arange(len(tile)), sources)
     tile_of, place_of = (first_at(sources, x, count) for x in (tile, place))
     back = first_at(sources, colors, count, palette.BLANK)

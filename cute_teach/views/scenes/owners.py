@@ -15,6 +15,8 @@ from .cell_text import Array, Text, when
 from .grid import Grid, check_size, extents, first_at
 from .scene import Key, Line, Mark, Panel
 
+MATRIX_ROWS = 8
+
 
 @dataclass(frozen=True)
 class Owners:
@@ -25,10 +27,13 @@ class Owners:
     vector: int = 1  # neighbouring values of a thread that one instruction moves
     tile: tuple[int, ...] = ()
     chosen: int | None = None  # the thread to show, where several have one element
-    whole: str = "tensor"  # what the grid is of
+    whole: str = "tensor"  # what the grid shows: "tensor" or "tile"
+    intended: int | None = None  # how many threads the copy was made for: any more are a mistake
+    matrices: int = 0  # how many 8x8 matrices one instruction moves, for ldmatrix and stmatrix
+    points: bool = False  # on this side of such an instruction, each lane points at a row
 
     @classmethod
-    def of(cls, shape: tuple[Any, ...], share: Tensor, threads: int, **details: Any) -> "Owners":
+    def of(cls, shape: tuple[Any, ...], share: Tensor, threads: int) -> "Owners":
         """`share` is all threads' partition of an identity tensor of this shape."""
         count = int(size(share))
         check_size(-(-count * threads // 4), "A quarter of what these threads copy")
@@ -44,7 +49,7 @@ class Owners:
                 "Some of these threads get negative coordinates, which a view can't place.",
                 fix="Give the thread layout positive strides.",
             )
-        return cls([math.prod(extents(mode)) for mode in shape], places, **details)
+        return cls([math.prod(extents(mode)) for mode in shape], places)
 
     @property
     def threads(self) -> int:
@@ -79,6 +84,25 @@ class Owners:
         past = [along >= bound for along, bound in zip(self.grid.along, self.sizes, strict=True)]
         return np.asarray(np.any(np.broadcast_arrays(*past), axis=0))
 
+    @cached_property
+    def _strays(self) -> Array:
+        """The cells outside the tensor that surplus threads have. The others are overhang."""
+        return self.outside & (self.holder // len(self.element) >= (self.intended or self.threads))
+
+    def _matrix(self, thread: Array, value: Array) -> Array:
+        """Which of its instruction's matrices a thread's value belongs to."""
+        if self.points:
+            return thread % WARP // MATRIX_ROWS % self.matrices
+        return value % self.vector * self.matrices // self.vector
+
+    def scattered(self, offsets: Array) -> Array:
+        """The cells of each instruction whose values aren't neighbours at these offsets."""
+        call, place = np.divmod(self.holder, self.vector)
+        start = offsets - place
+        first = first_at(call.ravel(), start.ravel(), int(call.max()) + 1)
+        in_registers = self.matrices and not self.points
+        return np.isin(call, call[(first[call] != start) & (call >= 0) & (not in_registers)])
+
     def at_cells(self, values: Array) -> Array:
         """An array (value, thread), at the cells that those values are."""
         return np.asarray(np.broadcast_to(values, self.element.shape).T.ravel()[self.holder])
@@ -89,13 +113,20 @@ class Owners:
         thread, value = np.divmod(self.holder, len(self.element))
         warp = thread // WARP
         colors = palette.hue(warp, thread % 2 == 1) if self.threads > WARP else self._hues(thread)
-        colors = np.where(self.outside, palette.WRONG, colors)
+        colors = np.select([self._strays, self.outside], [palette.WRONG, palette.OVERHANG], colors)
         colors = np.where(owned, colors, np.where(self.outside, palette.NOTHING, palette.BLANK))
         who = ("thread ", thread, " (warp ", warp, ", lane ", thread % WARP, "), value ", value)
-        shared = when(self.visits > 1, (", one of ", self.visits, " that have it"))
+        shared: Text = when(self.visits > 1, (", one of ", self.visits, " that have it"))
         said = (grid.coordinate, when(self.outside, f" is outside the {self.whole}"), ": ")
         calls = np.where(owned, self.holder // self.vector if self.vector > 1 else thread, -1)
-        outlines = [(Line.THIN, calls)] + [(Line.THICK, warp)] * (self.threads > WARP)
+        outlines = [(Line.THIN, calls)]
+        if self.matrices:
+            matrix = self._matrix(thread, value)
+            instruction = warp * len(self.element) + value // self.vector
+            outlines.append((Line.THICK, np.where(owned, instruction * self.matrices + matrix, -1)))
+            shared = (", in matrix ", matrix, shared)
+        elif self.threads > WARP:
+            outlines.append((Line.THICK, warp))
         marks = np.where(self.visits > 1, Mark.CORNER, (self.outside & owned) * Mark.SLASH)
         return grid.panel(
             title,
@@ -131,14 +162,17 @@ class Owners:
         keys = [Key("thread (T), with its values (V)", palette.hues(self.threads))]
         if warps > 1:
             keys = [Key("warp, with odd threads paler", palette.hues(warps))]
-            keys.append(Key("warp", line=Line.THICK))
+        if self.matrices or warps > 1:
+            keys.append(Key("one 8x8 matrix" if self.matrices else "warp", line=Line.THICK))
         thin = "a thread's part of one instruction" if self.vector > 1 else "one thread"
         keys.append(Key(thin, line=Line.THIN))
         owned = self.holder >= 0
-        outside = Key(f"outside the {self.whole}", [palette.WRONG], Mark.SLASH)
+        overhang = Key(f"overhang: outside the {self.whole}", [palette.OVERHANG], Mark.SLASH)
+        stray = Key(f"a surplus thread, outside the {self.whole}", [palette.WRONG], Mark.SLASH)
         optional = [
             (self._repeats, Key("one tile", line=Line.DASHED)),
-            ((self.outside & owned).any(), outside),
+            ((self.outside & owned & ~self._strays).any(), overhang),
+            (self._strays.any(), stray),
             ((self.visits > 1).any(), Key("several threads have it", mark=Mark.CORNER)),
             ((~self.outside & ~owned).any(), Key("no thread has it", [palette.BLANK])),
         ]

@@ -1,7 +1,7 @@
 """The colours. A panel holds indices into `COLORS`.
 
-They follow Paul Tol's "light" and "iridescent" schemes for colour-blind readers, with a violet
-added. All are pale enough to carry dark text, so cells look the same in a light and a dark theme.
+Most follow Paul Tol's "light" and "iridescent" schemes for colour-blind readers. Only `WRONG` is
+red or near it. All are pale enough to carry dark text, in a light and a dark theme alike.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from .cell_text import Array
 INK = "#1b1f24"
 ALARM = "#b3122e"
 
-_HUES = ["#77aadd", "#eedd88", "#44bb99", "#b09aff", "#99ddff", "#bbcc33", "#ffaabb", "#ee8866"]
+_HUES = ["#77aadd", "#eedd88", "#44bb99", "#b09aff", "#99ddff", "#bbcc33", "#b8a878", "#7fe07f"]
 _RAMP = ["#fefbe9", "#f5f3c1", "#ddecbf", "#c2e3d2", "#a8d8dc", "#8dcbe4", "#7eb2e4", "#9b94d0"]
 _RAMP_STEPS = 16
 
@@ -33,11 +33,12 @@ def _along_ramp(step: int) -> str:
 
 
 # NOTHING is no cell at all. BLANK is a cell that holds nothing: it takes the theme's colour.
-NOTHING, BLANK, GREY, WRONG = range(4)
-_FIRST_HUE = 4
+NOTHING, BLANK, GREY, WRONG, IN_FLIGHT, UNDEFINED = range(6)
+OVERHANG = GREY  # a part of a tile that lies outside its tensor, which is no mistake yet
+_FIRST_HUE = 6
 _FIRST_STEP = _FIRST_HUE + 2 * len(_HUES)
 COLORS = [
-    *("#ffffff", "#f3f4f6", "#d5d8dc", "#f98b86"),
+    *("#ffffff", "#f3f4f6", "#d5d8dc", "#f98b86", "#ffc933", "#e5a8f5"),
     *_HUES,
     *(mix(color, "#ffffff", 0.45) for color in _HUES),
     *map(_along_ramp, range(_RAMP_STEPS)),

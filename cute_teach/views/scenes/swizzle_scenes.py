@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from .grid import Grid, check_size, in_memory, memory_legend
 from .layout_scenes import pitch, unswizzled, worked_sum
 from .scene import Key, Line, Panel, PanelAxis, Scene
 
-_READ, _FLIPPED, _KEPT = (int(palette.hue(hue, pale=True)) for hue in (3, 7, 5))
+_READ, _FLIPPED, _KEPT = (int(palette.hue(hue, pale=True)) for hue in (3, 1, 2))
 
 
 def swizzled_scene(layout: ComposedLayout, *, width: int | None = None) -> Scene:
@@ -23,22 +22,32 @@ def swizzled_scene(layout: ComposedLayout, *, width: int | None = None) -> Scene
     before, after = grid.place(unswizzled(layout)), grid.place(listed)
     hover = (worked_sum(grid, layout), "\n", _xor_in_binary(swizzle, before, after))
     colors, key = _by_flipped_bits(swizzle, before)
-    periods = before // swizzle.period
-    outlines = [(Line.THICK, periods - periods.min())]
+    outlines, period_keys = _periods(before, swizzle.period)
     title = "The offset of each coordinate"
     panel = grid.panel(title, colors, hover, labels=[after], same=after, outlines=outlines)
     width = width or pitch(layout, listed)
-    named = replace(panel, labels=[grid.brief], groups={"period": outlines[0][1]})
-    memory = in_memory(named, after, width, "Memory: the coordinate at each offset")
-    memory = replace(memory, groups={}, outlines=[(Line.THICK, memory.groups["period"])])
-    legend = [
-        key,
-        Key("one period", line=Line.THICK),
-        *memory_legend(memory),
-        *_bits_legend(swizzle),
-    ]
+    named, title = replace(panel, labels=[grid.brief]), "Memory: the coordinate at each offset"
+    memory = in_memory(named, after, width, title, outlined=list(Line))
+    legend = [key, *period_keys, *memory_legend(memory), *_bits_legend(swizzle)]
     panels = [panel, memory, _bits_panel(swizzle, before, after)]
     return Scene(f"Swizzled layout {layout}", panels, legend, period_notes(layout, listed))
+
+
+def _periods(offsets: Array, period: int) -> tuple[list[tuple[Line, Array]], list[Key]]:
+    """A solid outline for each period that the offsets span, and a dashed one for a part of one."""
+    low, end = int(offsets.min()), int(offsets.max()) + 1
+    number = offsets // period
+    spanned = np.minimum(end, (number + 1) * period) - np.maximum(low, number * period)
+    number, whole = number - number.min(), spanned == period
+    outlines, keys = [], []
+    if whole.any():
+        outlines.append((Line.THICK, np.where(whole, number, -1)))
+        keys.append(Key("one period", line=Line.THICK))
+    if not whole.all():
+        shares = " and ".join(f"{part / period:.4g}" for part in np.unique(spanned[~whole]))
+        outlines.append((Line.DASHED, np.where(whole, -1, number)))
+        keys.append(Key(f"{shares} of a period", line=Line.DASHED))
+    return outlines, keys
 
 
 def swizzle_scene(swizzle: Swizzle) -> Scene:
@@ -135,8 +144,7 @@ def _bits_panel(swizzle: Swizzle, before: Array, after: Array) -> Panel:
     """The XOR for the selected cell. At rest that is one which the swizzle moves furthest."""
     width, (read, flipped) = _width(swizzle, before), _fields(swizzle)
     flips = before ^ after
-    example: Any = np.unravel_index(flips.argmax(), flips.shape)
-    cell = int(example[0]), int(example[1])
+    cell = divmod(int(flips.argmax()), flips.shape[1])
     bit = np.arange(width)[None, ::-1]
     is_read, is_flipped = ((low <= bit) & (bit < low + swizzle.bits) for low in (read, flipped))
     role = np.select([is_read, is_flipped, bit < swizzle.base], [0, 1, 2], 3)

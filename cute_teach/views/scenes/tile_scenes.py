@@ -30,7 +30,7 @@ def tile_scene(tensor: Any, tiler: Any, coord: Any = None) -> Scene:
         notes.append(
             f"The tiler doesn't divide the shape. Elements that stick out: {past.sum():,}."
         )
-        legend.append(Key("in a tile, but outside the tensor", [palette.WRONG], Mark.SLASH))
+        legend.append(Key("in a tile, but outside the tensor", [palette.OVERHANG], Mark.SLASH))
     title = f"local_tile of {to_text(whole.shape)} by {to_text(tiler)}"
     scene = Scene(title, [_panel(whole, divided, grid, element, past)], legend, notes)
     if coord is None:
@@ -75,7 +75,7 @@ def _panel(whole: Any, divided: Any, grid: Grid, element: Array, past: Array) ->
     beyond = when(outside, " is outside the tensor")
     return grid.panel(
         title,
-        np.select([outside, held], [palette.WRONG, varied(tile)], palette.BLANK),
+        np.select([outside, held], [palette.OVERHANG, varied(tile)], palette.BLANK),
         (grid.coordinate, beyond, ": ", when(held, said, "in no tile")),
         subtitle=str(getattr(whole, "layout", whole)),
         labels=[label],

@@ -1,14 +1,15 @@
 """Turns a short description of a setting into an ipywidgets control."""
 
 import contextlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import ipywidgets as widgets  # type: ignore[import-untyped]
 
 from ...algebra.errors import CuteError
 
-UNSET: Any = object()
+Control: TypeAlias = widgets.ValueWidget
+UNSET = object()
 
 _READOUT = 52  # pixels
 
@@ -18,7 +19,7 @@ class ListSlider(widgets.SelectionSlider):  # type: ignore[misc]
 
     value: int
 
-    def with_box(self) -> Any:
+    def with_box(self) -> widgets.HBox:
         box = widgets.Text(str(self.value), continuous_update=False)
         box.layout.width = f"{_READOUT - 4}px"
         box.add_class("ct-typed")
@@ -35,7 +36,7 @@ class ListSlider(widgets.SelectionSlider):  # type: ignore[misc]
         return widgets.HBox([self, box])
 
 
-def make_control(name: str, choices: Any, start: Any = UNSET) -> Any:
+def make_control(name: str, choices: object, start: object = UNSET) -> Control:
     """`start` is the first value, and is otherwise the first of the choices."""
     if isinstance(choices, widgets.ValueWidget):
         if not getattr(choices, "description", True):
@@ -49,7 +50,7 @@ def make_control(name: str, choices: Any, start: Any = UNSET) -> Any:
     return control
 
 
-def _control(name: str, choices: Any, start: Any) -> Any:
+def _control(name: str, choices: object, start: object) -> Control:
     if isinstance(choices, bool):
         return widgets.Checkbox(choices)
     if isinstance(choices, str):
@@ -78,31 +79,35 @@ def _control(name: str, choices: Any, start: Any) -> Any:
     return kind(options=list(zip(map(str, labels), values, strict=True)), index=index)
 
 
+def is_text_box(control: Control) -> bool:
+    return isinstance(control, widgets.Text | widgets.Textarea)
+
+
 def rows_for(text: str) -> int:
     """The height of a box that shows this text, and a line to spare."""
     return min(12, max(3, text.rstrip().count("\n") + 2))
 
 
-def _width(control: Any) -> int:
-    """A whole row, a half or a third."""
+def _width(control: Control) -> int:
+    """In pixels: a whole row, a half or a third."""
     if isinstance(control, widgets.Textarea):
         return 812
     labels = getattr(control, "_options_labels", [""])
     return 404 if isinstance(control, widgets.Text) or max(map(len, labels)) > 20 else 268
 
 
-def _are_integers(values: Any) -> bool:
+def _are_integers(values: Iterable[object]) -> bool:
     return all(type(value) is int for value in values)
 
 
-def row(*children: Any) -> Any:
+def row(*children: widgets.Widget) -> widgets.HBox:
     """Controls side by side, on as many lines as they need."""
     shown = [child.with_box() if isinstance(child, ListSlider) else child for child in children]
     box = widgets.HBox(shown, layout={"flex_flow": "row wrap", "max_width": "min(830px, 100%)"})
     return box.add_class("ct-controls")
 
 
-def close(widget: Any) -> None:
+def close(widget: widgets.Widget) -> None:
     """Free a widget and all that it is made of: the kernel keeps each until it is closed."""
     for child in getattr(widget, "children", ()):
         close(child)

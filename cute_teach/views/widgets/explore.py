@@ -1,27 +1,40 @@
 """`explore`: controls on any function that returns something to show."""
 
+from __future__ import annotations
+
 import contextlib
 import inspect
 import io
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ...algebra import ComposedLayout, CuteError, Layout, Swizzle
 from ...tensors import TiledCopy, to_cpp, to_python
-from ..drawing.view import View
+from ..drawing.view import Bundle, View
+from ..saving import SNAPSHOT_KEY
 from ..scenes.scene import Scene, TextBlock
 from .player import RunView
 from .showing import show
+
+if TYPE_CHECKING:
+    from ipywidgets import Button, VBox  # type: ignore[import-untyped]
+
+    from ..drawing.canvas import Canvas
+    from .keeper import Keeper
 
 _PACKAGE = str(Path(__file__).parents[2])
 
 
 def explore(
-    function: Callable[..., Any], /, *, run: Callable[..., Any] | None = None, **controls: Any
+    function: Callable[..., object],
+    /,
+    *,
+    run: Callable[..., object] | None = None,
+    **controls: object,
 ) -> View:
     """Call `function` with the controls' values at every change, and show what it returns.
 
@@ -37,131 +50,193 @@ def explore(
     return Explorer(function, controls, run)
 
 
-def source_scene(**values: Any) -> Scene:
+def source_scene(**values: object) -> Scene:
     """The Python and the C++ that make these values."""
     python = "\n".join(f"{name} = {to_python(x)}" for name, x in values.items())
     cpp = "\n".join(f"auto {name} = {to_cpp(x)};" for name, x in values.items())
-    return Scene("", listings=[TextBlock("Python", python), TextBlock("C++", cpp)], live_only=True)
+    listings = [
+        TextBlock("Python", python, preamble="import cute_teach as cute"),
+        TextBlock("C++", cpp, preamble="#include <cute/tensor.hpp>\nusing namespace cute;"),
+    ]
+    return Scene("", listings=listings, live_only=True)
 
 
 class Explorer(View):
-    """Its scenes, its text and its saved picture are those of the present settings."""
+    """Controls, the view of their present settings, and perhaps a button that runs a kernel."""
 
     def __init__(
         self,
-        function: Callable[..., Any],
-        controls: dict[str, Any],
-        run: Callable[..., Any] | None = None,
-        starts: dict[str, Any] | None = None,
+        function: Callable[..., object],
+        controls: Mapping[str, object],
+        run: Callable[..., object] | None = None,
+        starts: Mapping[str, object] | None = None,
     ) -> None:
         from .controls import UNSET, make_control
 
         self._function, self._run = function, run
-        defaults = _defaults(function, controls) | (starts or {})
+        defaults = {**_defaults(function, controls), **(starts or {})}
         self.controls = {
             name: make_control(name, choices, defaults.get(name, UNSET))
             for name, choices in controls.items()
         }
-        self.error = ""
+        self._views: list[View] = []  # of what the function returned
+        self._outcome: list[View] = []  # of what the button ran
+        self._view_error = self._run_error = ""
+        self._keeper: Keeper | None = None
+        self._moving = False
         super().__init__([])
         # A mistake in the function itself should stop the cell, with its traceback.
-        with self._showing_errors(CuteError):
-            self.scenes = self._scenes_of(function)
+        self._call_function(catching=CuteError)
         for control in self.controls.values():
             control.observe(self._update, "value")
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, object]:
         return {name: control.value for name, control in self.controls.items()}
+
+    @property
+    def error(self) -> str:
+        """Why the present settings can't be drawn or run, if they can't."""
+        return self._view_error or self._run_error
 
     def __repr__(self) -> str:
         return f"Explorer at {self._settings_text()}\n{self.error or super().__repr__()}"
 
     def _settings_text(self) -> str:
-        def label(control: Any) -> str:
-            text = " ".join(str(getattr(control, "label", control.value)).split())
+        from .keeper import settings_of
+
+        def short(setting: object) -> str:
+            text = " ".join(str(setting).split())
             return text if len(text) <= 40 else text[:39] + "…"
 
-        return ", ".join(f"{name}={label(control)}" for name, control in self.controls.items())
+        return ", ".join(f"{name}={short(x)}" for name, x in settings_of(self.controls).items())
 
     def _still(self) -> Sequence[Scene]:
-        caption = Scene(
-            "", notes=[f"Run the cell for the controls. Here: {self._settings_text()}."]
-        )
-        return [*([Scene("", problem=self.error)] if self.error else super()._still()), caption]
+        scenes = [Scene("", problem=self._view_error)] if self._view_error else self.scenes
+        scenes = [*scenes, *(scene for view in self._outcome for scene in view.parts())]
+        caption = f"Run the cell for the controls. Here: {self._settings_text()}."
+        return [*(scene for scene in scenes if not scene.live_only), Scene("", notes=[caption])]
 
-    def _scenes_of(self, function: Callable[..., Any]) -> list[Scene]:
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            result = function(**self.settings)
-        scenes = [
-            s for part in (result if isinstance(result, list) else [result]) for s in _drawn(part)
-        ]
-        if isinstance(result, Layout | ComposedLayout | Swizzle | TiledCopy):
-            with contextlib.suppress(CuteError):  # not every value can be written as source
-                scenes.append(source_scene(x=result))
-        return scenes + _drawn(printed.getvalue() or None)
-
-    @contextlib.contextmanager
-    def _showing_errors(self, kind: type[Exception] = Exception) -> Iterator[None]:
+    def _call_function(self, catching: type[Exception] = Exception) -> None:
         """An exception in a control's callback would reach only the log, so keep it to show."""
         try:
-            yield
-        except kind as error:
-            self.error = _described(error)
+            result, printed = _call(self._function, self.settings)
+            self._views = _views_of(result) + _source_of(result) + _views_of(printed)
+        except catching as error:
+            self._view_error = _described(error)
         else:
-            self.error = ""
+            self._view_error = ""
+            self.scenes = [scene for view in self._views for scene in view.parts()]
 
-    def _update(self, _: object) -> None:
-        with self._showing_errors():
-            self.scenes = self._scenes_of(self._function)
-            self._canvas.draw(self.scenes)
-        self._canvas.error = self.error
-        self._show_outcome(None)
+    def _update(self, _: object = None) -> None:
+        if self._moving:
+            return
+        self._call_function()
+        self._outcome, self._run_error = [], ""  # that run was of other settings
+        if "widget" in vars(self):
+            self._redraw()
+            self._outcome_shelf.hold([])
+        self._keep()
 
-    def _press(self, button: Any) -> None:
+    def _move_to(self, settings: Mapping[str, object]) -> None:
+        """Move all the controls, and then draw once."""
+        from .keeper import move_to
+
+        self._moving = True
+        try:
+            move_to(self.controls, settings)
+        finally:
+            self._moving = False
+        self._update()
+
+    def _redraw(self) -> None:
+        """A run has its text on the canvas, and its player under that."""
+        from .keeper import settings_of
+
+        if not self._view_error:
+            self._canvas.draw([scene for view in self._views for scene in _on_canvas(view)])
+        self._canvas.error = self._view_error
+        self._players.hold([v for v in self._views if isinstance(v, RunView) and not self.error])
+        is_moved = settings_of(self.controls) != self._starts
+        self._reset.layout.visibility = "visible" if is_moved else "hidden"
+
+    def _press(self, button: Button) -> None:
         assert self._run
         button.disabled, button.description = True, "Running…"
-        with self._showing_errors():
-            with contextlib.redirect_stdout(io.StringIO()) as printed:
-                result = self._run(**self.settings)
-            view = View(_drawn(result)) if isinstance(result, str | None) else show(result)
-            said = view.text_scenes() if isinstance(view, RunView) else []
-            above = View(_drawn(printed.getvalue() or None) + said)
-            self._show_outcome([above.widget, view.widget])
-        self._canvas.error = self.error
-        button.disabled, button.description = False, "Run the kernel"
+        try:
+            result, printed = _call(self._run, self.settings)
+            self._outcome, self._run_error = _views_of(printed) + _views_of(result), ""
+        except Exception as error:
+            self._run_error = _described(error)
+            self._outcome = [View([Scene("", problem=self._run_error)])]
+        finally:
+            button.disabled, button.description = False, "Run the kernel"
+        above = View([scene for view in self._outcome for scene in _on_canvas(view)])
+        self._outcome_shelf.hold([above, *(v for v in self._outcome if isinstance(v, RunView))])
+        self._keep()
 
-    def _show_outcome(self, widgets: list[Any] | None) -> None:
-        """The last run goes when the settings change, since it no longer belongs to them."""
-        from .controls import close
-
-        old, self._outcome.children = self._outcome.children, widgets or ()
-        for widget in old:
-            close(widget)
+    def _keep(self) -> None:
+        if self._keeper:
+            self._keeper.keep(self._still())
 
     @cached_property
-    def _outcome(self) -> Any:
-        from ipywidgets import VBox  # type: ignore[import-untyped]
-
-        return VBox()
-
-    @cached_property
-    def widget(self) -> Any:
+    def widget(self) -> VBox:
         from ipywidgets import Button, VBox
 
         from .controls import row
+        from .keeper import settings_of
 
-        self._canvas.error = self.error
-        below = []
+        self._starts = settings_of(self.controls)
+        self._players, self._outcome_shelf = _Shelf(), _Shelf()
+        self._reset = Button(description="Reset", tooltip="Go back to the cell's own settings")
+        self._reset.layout.width = "64px"
+        self._reset.on_click(lambda _: self._move_to(self._starts))
+        below = [self._players.box]
         if self._run:
             button = Button(description="Run the kernel", icon="play", button_style="primary")
             button.layout.width = "160px"
             button.on_click(self._press)
-            below = [button, self._outcome]
-        return VBox([row(*self.controls.values()), self._canvas, *below])
+            below += [button.add_class("ct-control"), self._outcome_shelf.box]
+        self._redraw()
+        return VBox([row(*self.controls.values(), self._reset), self._canvas, *below])
+
+    @cached_property
+    def _canvas(self) -> Canvas:
+        from ..drawing.canvas import Canvas
+
+        return Canvas()  # `_redraw` fills it
+
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        from .keeper import Keeper, running_cell
+
+        if self.widget and not self._keeper and (cell := running_cell()):
+            name = getattr(self._function, "__qualname__", "")
+            self._keeper = Keeper(self, self.controls, f"{cell} {name}")
+            if (earlier := self._keeper.earlier_settings()) != self._starts:
+                self._move_to(earlier)
+        data, metadata = super()._repr_mimebundle_()
+        return data, metadata | ({SNAPSHOT_KEY: self._keeper.key} if self._keeper else {})
 
 
-def _defaults(function: Callable[..., Any], controls: dict[str, Any]) -> dict[str, Any]:
+class _Shelf:
+    """A box of live views, which frees the widgets of those that leave it."""
+
+    def __init__(self) -> None:
+        from ipywidgets import VBox
+
+        self.box = VBox()
+        self._views: Sequence[View] = ()
+
+    def hold(self, views: Sequence[View]) -> None:
+        from .controls import close
+
+        gone, self._views = [view for view in self._views if view not in views], views
+        self.box.children = [view.widget for view in views]
+        for view in gone:
+            close(view.take_widget())
+
+
+def _defaults(function: Callable[..., object], controls: Mapping[str, object]) -> dict[str, object]:
     try:
         signature = inspect.signature(function)
         signature.bind(**controls)
@@ -173,12 +248,31 @@ def _defaults(function: Callable[..., Any], controls: dict[str, Any]) -> dict[st
     return {p.name: p.default for p in signature.parameters.values() if p.default is not p.empty}
 
 
-def _drawn(result: Any) -> list[Scene]:
+def _call(function: Callable[..., object], settings: Mapping[str, object]) -> tuple[object, str]:
+    """What the function returns, and what it prints."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        return function(**settings), printed.getvalue()
+
+
+def _views_of(result: object) -> list[View]:
+    if isinstance(result, list):
+        return [view for part in result for view in _views_of(part)]
+    if isinstance(result, str):
+        return [View([Scene("", listings=[TextBlock("", result.rstrip("\n"))])])] if result else []
     if result is None:
         return []
-    if isinstance(result, str):
-        return [Scene("", listings=[TextBlock("", result.rstrip("\n"))])]
-    return [result] if isinstance(result, Scene) else show(result).parts()
+    return [View([result]) if isinstance(result, Scene) else show(result)]
+
+
+def _source_of(result: object) -> list[View]:
+    if isinstance(result, Layout | ComposedLayout | Swizzle | TiledCopy):
+        with contextlib.suppress(CuteError):  # not every value can be written as source
+            return [View([source_scene(x=result)])]
+    return []
+
+
+def _on_canvas(view: View) -> list[Scene]:
+    return view.text_scenes() if isinstance(view, RunView) else view.parts()
 
 
 def _described(error: Exception) -> str:

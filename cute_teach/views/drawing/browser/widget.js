@@ -87,6 +87,7 @@ class Figure {
     text.split("\n").forEach((line, i) => {
       const shown = element("div", lit.includes(i) ? "ct-lit" : "", lines, line || "\n");
       if (first_line !== null) shown.dataset.line = first_line + i;
+      if (/\S {3,}\S/.test(line)) shown.style.whiteSpace = "pre"; // a table's row scrolls instead
     });
     if (head) {
       element("span", "ct-listing-title", head, title);
@@ -127,8 +128,8 @@ function copyText(text, shownIn) {
 // JupyterLab would take arrows and letters as commands. Ctrl+S and Shift+Enter stay its own.
 function keepKeysInViews(event) {
   const isLabs = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
-  const ours = event.target.closest?.(".ct-view, .ct-controls, .ct-control");
-  ours?.toggleAttribute("data-lm-suppress-shortcuts", !isLabs);
+  if (event.target.closest?.(".ct-view, .ct-controls, .ct-control"))
+    event.target.toggleAttribute("data-lm-suppress-shortcuts", !isLabs);
 }
 
 function render({ model, el }) {
