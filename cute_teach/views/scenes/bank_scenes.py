@@ -150,7 +150,8 @@ def _first_touched(panels: list[Panel]) -> tuple[int, int, int]:
     """Where a lens opens, if the last panel is too large for its labels."""
     colors = panels[-1].colors
     touched = (colors != palette.BLANK) & (colors != palette.NOTHING)
-    return len(panels) - 1, *divmod(int(touched.argmax()), colors.shape[1])
+    row, column = divmod(int(touched.argmax()), colors.shape[1])
+    return len(panels) - 1, row, column
 
 
 def _verdict(op: str, cost: int, unit: str, ideal: int) -> str:

@@ -92,8 +92,8 @@ class Owners:
     def _matrix(self, thread: Array, value: Array) -> Array:
         """Which of its instruction's matrices a thread's value belongs to."""
         if self.points:
-            return thread % WARP // MATRIX_ROWS % self.matrices
-        return value % self.vector * self.matrices // self.vector
+            return np.asarray(thread % WARP // MATRIX_ROWS % self.matrices)
+        return np.asarray(value % self.vector * self.matrices // self.vector)
 
     def scattered(self, offsets: Array) -> Array:
         """The cells of each instruction whose values aren't neighbours at these offsets."""

@@ -109,7 +109,8 @@ class TextBlock:
     preamble: str = ""  # imports and definitions that `text` needs in order to run
 
 
-Axis, Listing = PanelAxis, TextBlock
+Axis = PanelAxis
+Listing = TextBlock
 
 
 @dataclass(frozen=True, eq=False)

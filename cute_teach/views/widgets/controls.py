@@ -1,7 +1,7 @@
 """Turns a short description of a setting into an ipywidgets control."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import ipywidgets as widgets  # type: ignore[import-untyped]
@@ -65,7 +65,7 @@ def _control(name: str, choices: object, start: object) -> Control:
             fix="(low, high) or a range for a slider, a list or a dict to choose from, "
             "True or False, a string, or an ipywidget.",
         )
-    values = list(choices.values()) if isinstance(choices, Mapping) else choices
+    values: Sequence[object] = list(choices.values()) if isinstance(choices, Mapping) else choices
     if start is not UNSET and start not in values:
         raise CuteError(f"The default {name}={start!r} is not among its choices, {choices!r}.")
     index = 0 if start is UNSET else values.index(start)

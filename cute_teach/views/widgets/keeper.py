@@ -36,7 +36,7 @@ def running_cell() -> str:
     """The id of the cell that is running. Batch runs send none, and so keep and restore nothing."""
     from IPython.core.getipython import get_ipython
 
-    request = getattr(get_ipython(), "parent_header", {})  # type: ignore[no-untyped-call]
+    request = getattr(get_ipython(), "parent_header", {})
     return str(request.get("metadata", {}).get("cellId", ""))
 
 
