@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..algebra import CuteError
 from .comma import CommaWarning
 
 __all__ = ["CommaWarning", "parse"]
@@ -17,4 +18,7 @@ def parse(text: str) -> Any:
     """
     from .reading import read  # lark loads with the first call, not with the package
 
-    return read(text)
+    value = read(text)[-1].value
+    if isinstance(value, CuteError):
+        raise value
+    return value

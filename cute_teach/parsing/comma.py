@@ -1,7 +1,5 @@
 """C++'s comma trap: `(4,8)` is no tuple there. It drops the 4, and means 8."""
 
-from typing import Any
-
 from ..algebra import to_text
 
 
@@ -9,7 +7,7 @@ class CommaWarning(UserWarning):
     """The pasted C++ compiles, but a comma in plain parentheses drops a value."""
 
 
-def describe_trap(values: list[Any]) -> str:
+def describe_trap(values: list[object]) -> str:
     *dropped, kept = map(to_text, values)
     return (
         f"C++'s comma operator drops {', '.join(dropped)} and keeps only {kept}: plain "

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from .paste_limits import MAX_DEPTH, MAX_TOKENS
+from .paste_limits import MAX_DEPTH, MAX_TOKENS, too_many_tokens
 from .pasted import Pasted
+
+Node = Tree[Token]
 
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 _STRAY_FIXES = {
     ":": "A printed layout is shape:stride, with no C++ around it.",
-    "#": "Delete the #if lines, and keep the branch that is compiled.",
+    "#": "Delete the #if and #undef lines, and keep what is compiled.",
+    **dict.fromkeys("+-", "parse doesn't follow ++ or --. Write the assignment out."),
 }
 
 
@@ -59,6 +62,16 @@ def start(node: Tree[Token] | Token | None) -> int:
     return 0
 
 
+def branches(node: Node) -> list[Node]:
+    """A node's children, without its tokens and the optional parts that are missing."""
+    return [child for child in node.children if isinstance(child, Tree)]
+
+
+def name_of(node: Node) -> str:
+    """The last name in `a::b<...>` or `a.b`. Other nodes have none."""
+    return str(node.children[1]) if node.data in ("name", "member") else ""
+
+
 def _shifted(tokens: Iterable[Token], by: int) -> Iterator[Token]:
     for token in tokens:
         token.start_pos = start(token) + by
@@ -70,8 +83,7 @@ def _balanced(tokens: Iterable[Token], pasted: Pasted) -> Iterator[Token]:
     opened: list[Token] = []
     for count, token in enumerate(tokens):
         if count == MAX_TOKENS:
-            what = f"The text has more than {MAX_TOKENS:,} names, numbers and signs, the limit."
-            raise pasted.error(start(token), what, fix="Paste only what the layout needs.")
+            raise pasted.locate(too_many_tokens(), start(token))
         if token in _PAIRS:
             opened.append(token)
             check_depth(len(opened), pasted, token)

@@ -14,13 +14,14 @@ LOOKALIKES = str.maketrans(
 )
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&nbsp;": " "}
 COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
-_ESCAPED = re.compile(r"\\(?=[_*<>\[\]])|\\$", re.M)  # by Markdown, or to continue a line
+_ESCAPED = re.compile(r"\\(?=[_*<>\[\]])")  # by Markdown
 _FENCE = re.compile(r"^ *(?:`{3,}|~{3,}) *[\w+#-]* *$", re.M)
 _QUOTE = re.compile(r"^ *(?:>>>|\.\.\.|>(?: >)*)(?= |$)", re.M)
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
-_HASH = r"\#(?!define\b|if(?:n?def)?\b).*"
-_COMMENT = re.compile(rf"({_STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)|{_HASH}")
-_PYTHON_COMMENT = re.compile(rf"({_STRING})|\#.*")
+_DIRECTIVE = r"define|undef|if(?:n?def)?|el(?:se|if\w*)|endif|pragma +p\w+_macro"
+_COMMENT = rf"({_STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)"
+_CPP_COMMENT = re.compile(rf"{_COMMENT}|\#(?! *(?:{_DIRECTIVE})\b).*")
+_ANY_COMMENT = re.compile(rf"{_COMMENT}|\#(?!define\b).*")
 
 
 class Pasted:
@@ -40,9 +41,14 @@ class Pasted:
         self.shown = _plain(text)
         self.text = _unquoted(_fenced(self.shown)).replace("`", " ")
 
-    def without_comments(self, *, python: bool = False) -> str:
-        comment = _PYTHON_COMMENT if python else _COMMENT
-        return comment.sub(lambda found: found[1] or blank(found[0]), self.text)
+    def without_comments(self) -> str:
+        """Without the comments of either language, or Markdown's backslash at a line's end."""
+        return _without(_ANY_COMMENT, re.sub(r"\\$", " ", self.text, flags=re.M))
+
+    def as_cpp(self) -> str:
+        """Without C++'s comments. A backslash at a line's end joins it to the next."""
+        joined = re.sub(r"\\ *$\n?", lambda found: " " * len(found[0]), self.text, flags=re.M)
+        return _without(_CPP_COMMENT, joined)
 
     def place(self, position: int) -> str:
         """The line and column of `position`, then that line with a caret below it."""
@@ -67,6 +73,10 @@ class Pasted:
 
 def blank(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def _without(comment: re.Pattern[str], text: str) -> str:
+    return comment.sub(lambda found: found[1] or blank(found[0]), text)
 
 
 def only(text: str, start: int, end: int) -> str:

@@ -10,9 +10,10 @@ from ..algebra import ComposedLayout, CuteError, E, Layout, Swizzle, composition
 from ..algebra.swizzle import mixed_bits
 from ..algebra.tuples import wrap
 from . import paste_limits as limits
+from .code_values import Declared
 from .grammars import build, lex, start
 from .pasted import Pasted
-from .printed_copy import copy_from_fields
+from .printed_copy import copy_from_fields, field_name, printed_type
 
 # Where a value starts. What stands before it on the line is a label.
 _HEAD = re.compile(
@@ -25,7 +26,13 @@ _LOOKS_LIKE_DATA = re.compile(r"[\d)]\s*:\s*[-_\d(]|[()]")
 _PART_OF_A_VALUE = re.compile(
     r"(?<!\w)\([^()]*\) *:|\([^()]*$|\) *:$|(?<= )o +|^ *[-\d._]*\d(?!\d*[:.)] )"
 )
-_STATIC_MARK = re.compile(r"(?<![\w\]>])_-?\d|M_\d")
+# Only C++ prints these: a static integer, its own pointers and swizzled layouts, and a ruled table.
+_CPP_MARK = re.compile(
+    r"(?<![\w\]>])_-?\d|M_\d|\[\d+b\]\(|ArithTuple|counting_iter|Sw *<[^>]*>\s*o\s*-?\d+\s*o"
+)
+_RULED_TABLE = re.compile(r"^ *(?:\+-+)+\+ *$", re.M)
+_DSL_MARK = re.compile(r"\bS *<|raw_ptr\(|\bptr<")
+_POINTER = re.compile(r"\[(\d+b)\]\(|(?:ptr<|raw_ptr\(\w+: *)(\w+)")
 
 
 class Printed(NamedTuple):
@@ -33,8 +40,12 @@ class Printed(NamedTuple):
     first: int
     text: str
 
+    @property
+    def name(self) -> str:
+        return self.label.strip(" :=")
 
-def read_printed(pasted: Pasted, code: str) -> Any:
+
+def read_printed(pasted: Pasted, code: str) -> list[Declared]:
     forms = list(_forms(pasted, code))
     if not forms:
         raise pasted.error(
@@ -47,21 +58,41 @@ def read_printed(pasted: Pasted, code: str) -> Any:
             f"The printed values have more than {4 * limits.MAX_TOKENS:,} characters, the limit.",
             fix="Paste only the one that you want.",
         )
-    fields = {form.label.strip(" :").replace("_", " "): form for form in forms}
-    if "ThrID" in fields or "Tiler MN" in fields:
-        try:
-            return copy_from_fields(_Fields(pasted, fields))
-        except CuteError as error:
-            raise pasted.locate(error, forms[0].first) from None
-    return _last_whole([(form, _value(pasted, form)) for form in forms])
+    by_cpp = bool(_RULED_TABLE.search(code)) or any(_CPP_MARK.search(f.text) for f in forms)
+    found: list[Declared] = []
+    fields: dict[str, object] = {}  # of the copy whose lines are being read
+    header = ""  # the text of the last whole value
+    for form, following in zip(forms, [*forms[1:], None], strict=True):
+        field = field_name(form.name)
+        if field == "ValueType":
+            fields[field] = form.text
+        elif field:  # a thread's number is a run-time integer, whoever printed it
+            fields[field] = _value(pasted, form, field == "ThrIdx" or by_cpp)
+        else:
+            value = _value(pasted, form, by_cpp and not _DSL_MARK.search(form.text))
+            if not (found and _is_slice(form, value, header, found[-1].value)):
+                found.append(_declared(form, value))
+                header = form.text
+        if field and (field == "ValueType" or not (following and field_name(following.name))):
+            try:
+                found.append(Declared("", copy_from_fields(fields), form.first))
+            except CuteError as error:
+                raise pasted.locate(error, form.first) from None
+            fields = {}
+    return found
 
 
-class _Fields(dict[str, Any]):
-    def __init__(self, pasted: Pasted, forms: dict[str, Printed]) -> None:
-        for label, form in forms.items():
-            # A thread's number has no underscore even in C++, where it is a run-time integer.
-            word = label.lower() in ("valuetype", "value type")
-            self[label] = form.text if word else _value(pasted, form, label == "ThrIdx")
+def _declared(form: Printed, value: object) -> Declared:
+    """A printed tensor gives its layout, and its pointer tells of the elements and the memory."""
+    pointer, space = _POINTER.search(form.text), re.search("[gs]mem", form.text)
+    return Declared(
+        form.name,
+        value,
+        form.first,
+        dtype=printed_type(pointer[1] or pointer[2]) if pointer else None,
+        space=space[0] if space else "",
+        printed_by_dsl=form.text.startswith("S<") and not pointer,
+    )
 
 
 def _forms(pasted: Pasted, code: str) -> Iterator[Printed]:
@@ -114,20 +145,16 @@ def _form_end(code: str, first: int, end: int) -> int:
     return end
 
 
-def _last_whole(values: list[tuple[Printed, Any]]) -> Any:
-    """The last value. Below a tensor, print_tensor repeats the header for each of its slices."""
-    whole, result = values[0]
-    for form, value in values[1:]:
-        headers = whole.text.endswith(":") and form.text.endswith(":") and not form.label.strip()
-        outer, inner = (wrap(getattr(x, "shape", ())) for x in (result, value))
-        if not (headers and len(inner) < len(outer) and outer[: len(inner)] == inner):
-            whole, result = form, value
-    return result
+def _is_slice(form: Printed, value: object, header: str, whole: object) -> bool:
+    """Below a tensor, print_tensor repeats the header for each of its slices."""
+    outer, inner = (wrap(getattr(x, "shape", ())) for x in (whole, value))
+    headers = header.endswith(":") and form.text.endswith(":") and not form.name
+    return headers and len(inner) < len(outer) and outer[: len(inner)] == inner
 
 
-def _value(pasted: Pasted, form: Printed, run_time: bool = False) -> Any:
+def _value(pasted: Pasted, form: Printed, run_time: bool) -> object:
     tree = build("printed", pasted, lex("printed", pasted, form.text, form.first))
-    reader = _Reader(pasted, run_time or bool(_STATIC_MARK.search(form.text)))
+    reader = _PrintedReader(pasted, run_time)
     try:
         value = reader.chain(tree.children)
         limits.measure(value)
@@ -136,7 +163,7 @@ def _value(pasted: Pasted, form: Printed, run_time: bool = False) -> Any:
     return value
 
 
-class _Reader(NamedTuple):
+class _PrintedReader(NamedTuple):
     pasted: Pasted
     bare_is_run_time: bool
 

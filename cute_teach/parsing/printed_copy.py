@@ -20,11 +20,16 @@ _SAME_FIELD = {
     "TV Layout Src": "ValLayoutSrc",
     "TV Layout Dst": "ValLayoutDst",
 }
+_FIELDS = {*_SAME_FIELD.values(), "ThrIdx", "Tiler MN", "ThrID", "ValLayoutRef", "ValueType"}
 
 
-def copy_from_fields(printed: dict[str, Any]) -> Any:
-    """`printed` maps each line's label to its value, with spaces for underscores."""
-    fields = {_SAME_FIELD.get(label, label): value for label, value in printed.items()}
+def field_name(label: str) -> str:
+    """Which line of a printed copy has this label, if any. Spaces stand for underscores."""
+    label = label.replace("_", " ")
+    return label if label in _FIELDS else _SAME_FIELD.get(label, "")
+
+
+def copy_from_fields(fields: dict[str, Any]) -> object:
     tiled = "Tiler MN" in fields or "TiledLayout TV" in fields
     needed = ["Tiler MN", "TiledLayout TV"] * tiled + ["ValLayoutSrc", "ValLayoutDst", "ValueType"]
     if missing := [label for label in needed if label not in fields]:
@@ -41,9 +46,11 @@ def copy_from_fields(printed: dict[str, Any]) -> Any:
 
 def _atom(fields: dict[str, Any]) -> Copy_Atom:
     dtype, sides = (
-        _element_type(fields["ValueType"]),
-        [fields[f"ValLayout{s}"] for s in ("Src", "Dst")],
+        printed_type(fields["ValueType"]),
+        [fields["ValLayoutSrc"], fields["ValLayoutDst"]],
     )
+    if dtype is None:
+        raise CuteError(f"This package has no element type for {fields['ValueType'][:40]}.")
     for op in _instructions(dtype):
         with suppress(CuteError):
             atom = Copy_Atom(op, dtype)
@@ -62,9 +69,8 @@ def _instructions(dtype: ElementType) -> Iterator[CopyOp]:
     yield from (op for op in vars(tensors).values() if isinstance(op, CopyOp))
 
 
-def _element_type(word: str) -> ElementType:
+def printed_type(word: str) -> ElementType | None:
+    """An element type for C++'s `16b`, or for the DSL's `bf16`."""
     bits = "".join(filter(str.isdigit, word.partition("E")[0]))
     name = (_BY_WIDTH | _IN_THE_DSL).get(word, f"{'' if word[0] == 'i' else 'u'}int{bits}_t")
-    if found := ELEMENT_TYPES.get(name, ELEMENT_TYPES.get("u" + name)):
-        return found
-    raise CuteError(f"This package has no element type for {word[:40]}.")
+    return ELEMENT_TYPES.get(name, ELEMENT_TYPES.get("u" + name))

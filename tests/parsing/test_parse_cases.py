@@ -1,6 +1,7 @@
 """`parse` against what real CuTe printed."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -68,9 +69,13 @@ def test_round_trips(topic):
             continue
         value = cute.parse(case["cpp"])
         text = printed(value)
-        if any(f"_{digit}" in text for digit in "0123456789-"):  # otherwise it reads as static
-            assert cute.to_text(cute.parse(cute.to_text(value))) == text
+        whole = cute.to_text(value)
+        static = re.sub(r"(?<![@\d])(?=-?\d)(?<!-)", "_", text)  # nothing shows who printed it
+        shows_cpp = re.search(r"_-?\d|\[\d+b\]|ArithTuple|Sw<", whole)
+        assert cute.to_text(cute.parse(whole)) == (text if shows_cpp else static)
         if not isinstance(value, cute.Tensor):
-            assert cute.to_text(cute.parse(cute.to_python(value))) == text or "M_" in text
+            # Python has no spelling for which bits of an offset are static, only for its value.
+            in_python = re.sub(r"M_\d+\|\(\d+&\d+\)=", "", text)
+            assert cute.to_text(cute.parse(cute.to_python(value))) == in_python
             if "_" in cute.to_cpp(value):  # a lone number reads as a print, and so as static
                 assert cute.to_text(cute.parse(cute.to_cpp(value))) == text

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from ..algebra import CuteError
 from ..tensors.element_types import ElementType
@@ -10,6 +9,10 @@ from ..tensors.element_types import ElementType
 
 class Unknown(CuteError):
     """Something that the text doesn't tell. It matters only if the result depends on it."""
+
+
+class DependsOnLaunch(Unknown):
+    """A value such as `threadIdx.x`, or one that is computed from it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,14 +28,27 @@ class Function:
     """`run` takes the arguments in parentheses, and then the template arguments."""
 
     name: str
-    run: Callable[..., Any]
-    template: tuple[Any, ...] = ()
+    run: Callable[..., object]
+    template: tuple[object, ...] = ()
 
     def __repr__(self) -> str:
         return f"{self.name}(...)"
 
 
-class Members(dict[str, Any]):
+@dataclass
+class Declared:
+    """One thing that a text declares or prints. Its value is an `Unknown` if it has none."""
+
+    name: str
+    value: object
+    position: int = 0
+    const: bool = True  # no C++ statement can change it
+    dtype: ElementType | None = None  # a C++ integer's own type, or a printed tensor's elements
+    space: str = ""  # "gmem" or "smem", for a printed tensor
+    printed_by_dsl: bool = False
+
+
+class Members(dict[str, Declared]):
     """What a struct or a namespace declares."""
 
     def __repr__(self) -> str:

@@ -8,26 +8,14 @@ from .grammars import check_depth, start
 from .pasted import Pasted
 
 _NOTHING = Token("", "")
-_UNREAD = {"for", "while", "switch", "do", "def", "lambda"}
+_UNREAD = {"for", "while", "switch", "do", "goto", "asm"}
 _ENDS_A_TYPE = ("NAME", "_CLOSE", "_POINTER")
 
 
-def for_cpp(tokens: list[Token], pasted: Pasted) -> list[Token]:
+def retagged(tokens: list[Token], pasted: Pasted) -> list[Token]:
     _refuse_loops(tokens, pasted)
     tokens = _pointers(_signatures(_templates(tokens, pasted)))
     return list(_ended_defines(_casts(tokens)))
-
-
-def for_python(tokens: list[Token], pasted: Pasted) -> list[Token]:
-    """A line's end becomes a `;`, unless it is inside brackets."""
-    _refuse_loops(tokens, pasted)
-    result, depth = [], 0
-    for _, token, after in _neighbours(tokens):
-        depth += (token in ("(", "[")) - (token in (")", "]"))
-        result.append(token)
-        if depth == 0 and token.line != after.line and after != ".":
-            result.append(_semicolon(token))
-    return result
 
 
 def _neighbours(tokens: list[Token]) -> Iterator[tuple[Token, Token, Token]]:
@@ -104,7 +92,8 @@ def _pointers(tokens: list[Token]) -> list[Token]:
     """`T*` is a pointer where no product could stand, and `T&` is just `T`."""
     result = []
     for i, (before, token, after) in enumerate(_neighbours(tokens)):
-        no_operand = after in (")", ",", ">", ";", "") or tokens[i + 2 : i + 3] == ["="]
+        no_operand = after in (")", ",", ">", "") or tokens[i + 2 : i + 3] == ["="]
+        no_operand |= (token, after) == ("*", ";")  # an alias of a reference is refused
         modifies = token in ("*", "&", "&&") and before.type in _ENDS_A_TYPE and no_operand
         if not modifies and token.type != "MODIFIER":
             result.append(token)

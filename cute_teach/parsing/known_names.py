@@ -6,21 +6,29 @@ A type stands for the value that it constructs, so `_4`, `Int<4>` and `Int<4>{}`
 import difflib
 import re
 from collections.abc import Callable
-from functools import reduce
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .. import algebra, tensors
 from ..algebra import CuteError, Layout, dyn, to_text
 from ..algebra.basis import Basis
-from ..algebra.integers import Dyn, maximum, minimum
+from ..algebra.integers import Dyn
 from ..algebra.layout import Mapping
 from ..algebra.modes import plain_layout
 from ..algebra.swizzle import mixed_bits
 from ..algebra.tuples import leaves, product
 from ..tensors.element_types import ElementType
 from . import paste_limits as limits
-from .meanings import Function, RawPointer, Unknown
-from .operators import integer
+from .code_values import DependsOnLaunch, Function, RawPointer, Unknown
+from .cpp_integers import (
+    TypedInteger,
+    common_type,
+    converted,
+    is_integer_type,
+    require_integer,
+    wrapped,
+)
 
 _MODEL = {name: getattr(room, name) for room in (algebra, tensors) for name in room.__all__}
 _TYPE_NAMES = {
@@ -34,6 +42,14 @@ _TYPE_NAMES = {
     # Only an element's width matters to a layout, so these get a stand-in.
     **{"float_e4m3_t": "uint8_t", "float_e5m2_t": "uint8_t", "tfloat32_t": "float32_t"},
     **{"GenColMajor": "LayoutLeft", "GenRowMajor": "LayoutRight"},
+}
+# Each is equal to the model's type that stands in for it, but `is_same_v` can tell them apart.
+_STAND_INS = {
+    name: replace(_MODEL[_TYPE_NAMES[name]])
+    for name in """
+        float_e4m3_t float_e5m2_t tfloat32_t uint4 float4 int4 float2 char half __half
+        nv_bfloat16 __nv_bfloat16
+    """.split()  # noqa: SIM905
 }
 _OPERATIONS = """
     append blocked_product ceil_div coalesce complement composition cosize crd2idx depth downcast
@@ -57,29 +73,18 @@ def element_type(name: str) -> ElementType | None:
         bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
         name = f"{'u' * ('unsigned' in words)}int{bits}_t"
     found = _MODEL.get(_TYPE_NAMES.get(name, name))
-    return found if isinstance(found, ElementType) else None
+    return _STAND_INS.get(name, found) if isinstance(found, ElementType) else None
 
 
-def is_integer_type(value: Any) -> bool:
-    return isinstance(value, ElementType) and bool(re.match(r"u?int\d|bool", value.name))
+def integer_type(value: object) -> ElementType | None:
+    return value if isinstance(value, ElementType) and is_integer_type(value) else None
 
 
-def converted(value: Any, dtype: ElementType) -> Any:
-    """`int(value)`: a run-time integer, even if `value` was static."""
-    number = integer(value, f"A value of type {dtype.cpp}")
-    if dtype.name == "bool_t":
-        return dyn(int(number != 0))
-    lowest = 0 if dtype.name.startswith("u") else -(1 << dtype.bits - 1)
-    if not lowest <= number < lowest + (1 << dtype.bits):
-        raise CuteError(f"{number} doesn't fit the type {dtype.cpp}.", fix="Use a wider type.")
-    return dyn(number)
+def as_static(value: object) -> int:
+    return int(require_integer(value, "This template argument"))
 
 
-def _static(value: Any) -> int:
-    return integer(value, "This template argument")
-
-
-def _int(value: Any) -> int:
+def _int(value: object) -> int:
     return int(converted(value, tensors.int32_t))
 
 
@@ -94,8 +99,10 @@ def _layout_type(shape: Any, stride: Any = algebra.LayoutLeft) -> Layout:
 
 
 def _mixed_bits(static_bits: Any, run_time_bits: Any) -> Function:
-    fixed, mask = _static(static_bits), _static(run_time_bits)
-    return Function("MixedBits", lambda bits: mixed_bits(fixed | _static(bits) & mask, mask, fixed))
+    fixed, mask = as_static(static_bits), as_static(run_time_bits)
+    return Function(
+        "MixedBits", lambda bits: mixed_bits(fixed | as_static(bits) & mask, mask, fixed)
+    )
 
 
 def run_time_type() -> Unknown:
@@ -112,9 +119,9 @@ def _bits(dtype: Any) -> int:
 
 
 def _word(bits: Any) -> ElementType:
-    if dtype := element_type(f"uint{_static(bits)}_t"):
+    if dtype := element_type(f"uint{as_static(bits)}_t"):
         return dtype
-    raise CuteError(f"There is no unsigned type of {_static(bits)} bits.")
+    raise CuteError(f"There is no unsigned type of {as_static(bits)} bits.")
 
 
 def _pointer(space: str) -> Callable[..., Any]:
@@ -140,8 +147,8 @@ def _tensor(*arguments: Any) -> Any:
 
 
 def _cast(value: Any, target: Any) -> Any:
-    if is_integer_type(target):
-        return converted(value, target)
+    if dtype := integer_type(target):
+        return converted(value, dtype)
     if isinstance(target, RawPointer):
         return target
     raise Unknown("parse follows casts only to integers and pointers.")
@@ -155,7 +162,7 @@ def _padded(add: Callable[..., Any]) -> Callable[..., Any]:
     """`append<R>(x, mode)` adds modes until there are R."""
 
     def run(x: Any, mode: Any, rank: Any) -> Any:
-        for _ in range(min(_static(rank), limits.MAX_PARTS) - algebra.rank(x)):
+        for _ in range(min(as_static(rank), limits.MAX_PARTS) - algebra.rank(x)):
             x = add(x, mode)
         return x
 
@@ -172,42 +179,59 @@ def _composed(swizzle: Any, offset: Any, inner: Any) -> Any:
     return algebra.ComposedLayout(swizzle, offset, inner)
 
 
+def _is_same(a: object, b: object) -> TypedInteger:
+    if isinstance(a, ElementType) and a == b and a is not b:
+        raise Unknown(f"parse has one stand-in, {a}, for both of these types.")
+    return TypedInteger(int(to_text(a) == to_text(b)), tensors.bool_t)
+
+
+def _extreme(pick: Callable[[list[int]], int], *values: object) -> object:
+    """`min` or `max`, which is static if all its arguments are."""
+    listed = values[0] if len(values) == 1 and type(values[0]) is tuple else values
+    numbers = [require_integer(value, "Each argument") for value in listed]
+    if not numbers:
+        raise CuteError("min and max need arguments.")
+    dtype = common_type(*numbers)
+    found = pick([wrapped(int(number), dtype) for number in numbers])
+    return found if all(type(number) is int for number in numbers) else TypedInteger(found, dtype)
+
+
 _TEMPLATES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("Shape", "Stride", "Step", "Coord", "Tile", "tuple"), _tuple),
-    **dict.fromkeys(("C", "bool_constant"), _static),
-    **dict.fromkeys(("constant", "integral_constant"), lambda _, value: _static(value)),
+    **dict.fromkeys(("C", "bool_constant"), as_static),
+    **dict.fromkeys(("constant", "integral_constant"), lambda _, value: as_static(value)),
     "Int": _int,
     "Layout": _layout_type,
     "ComposedLayout": _composed,
     "MixedBits": _mixed_bits,
-    "Swizzle": lambda *fields: algebra.Swizzle(*map(_static, fields)),
-    "E": lambda *path: algebra.E(*map(_static, path)),
-    "ScaledBasis": lambda scale, *path: _scaled_basis(scale, tuple(map(_static, path))),
+    "Swizzle": lambda *fields: algebra.Swizzle(*map(as_static, fields)),
+    "E": lambda *path: algebra.E(*map(as_static, path)),
+    "ScaledBasis": lambda scale, *path: _scaled_basis(scale, tuple(map(as_static, path))),
     "Copy_Traits": lambda op: op,
     "Copy_Atom": lambda op, dtype: tensors.Copy_Atom(op, dtype),
     "TiledCopy": lambda atom, layout_tv, tiler: tensors.make_tiled_copy_impl(
         atom, layout_tv, tiler
     ),
     "AutoVectorizingCopyWithAssumedAlignment": lambda bits=128: (
-        tensors.AutoVectorizingCopyWithAssumedAlignment(_static(bits))
+        tensors.AutoVectorizingCopyWithAssumedAlignment(as_static(bits))
     ),
     "Tensor": lambda pointer, layout: _tensor(pointer, layout),
     "ViewEngine": lambda pointer: pointer,
     "subbyte_iterator": RawPointer,
     "gmem_ptr": _pointer("gmem"),
     "smem_ptr": _pointer("smem"),
-    **dict.fromkeys(("Array", "AlignedArray"), lambda t, n, *_: _word(_bits(t) * _static(n))),
+    **dict.fromkeys(("Array", "AlignedArray"), lambda t, n, *_: _word(_bits(t) * as_static(n))),
     "uint_bit_t": _word,
-    "uint_byte_t": lambda count: _word(8 * _static(count)),
+    "uint_byte_t": lambda count: _word(8 * as_static(count)),
     "integer_subbyte": lambda bits, signed: element_type(
-        f"{'u' * (not signed)}int{_static(bits)}_t"
+        f"{'u' * (not signed)}int{as_static(bits)}_t"
     ),
     "sizeof_bits": _bits,
     "sizeof_bits_v": lambda dtype: dyn(_bits(dtype)),
     "cosize_v": lambda x: dyn(algebra.cosize(x)),
     "rank_v": lambda x: dyn(algebra.rank(x)),
-    "is_same_v": lambda a, b: dyn(int(to_text(a) == to_text(b))),
-    "conditional_t": lambda condition, a, b: a if _static(condition) else b,
+    "is_same_v": _is_same,
+    "conditional_t": lambda condition, a, b: a if as_static(condition) else b,
     "remove_cvref_t": lambda x: x,
 }
 
@@ -217,7 +241,7 @@ def _scaled_basis(scale: Any, path: tuple[int, ...]) -> Any:
         raise run_time_type()
     if isinstance(scale, Basis):
         return algebra.E(*path, *scale.path) * scale.scale
-    return algebra.E(*path) * _static(scale)
+    return algebra.E(*path) * as_static(scale)
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -238,20 +262,17 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "filter": lambda x: algebra.coalesce(algebra.filter_zeros(x)),
     "get_nonswizzle_portion": plain_layout,
     "product": lambda x: product(algebra.shape(x)),
-    "sizeof": lambda dtype: dyn(max(1, _bits(dtype) // 8)),
-    "min": lambda *values: reduce(minimum, _integers(values)),
-    "max": lambda *values: reduce(maximum, _integers(values)),
+    "sizeof": lambda dtype: TypedInteger(max(1, _bits(dtype) // 8), tensors.uint64_t),
+    "min": partial(_extreme, min),
+    "max": partial(_extreme, max),
 }
 _WITH_TEMPLATE = {"append": _padded(algebra.append), "prepend": _padded(algebra.prepend)}
 _CONSTANTS = {
-    **dict.fromkeys(("_", "None", "Underscore", "X")),
+    **dict.fromkeys(("_", "Underscore", "X")),
     **dict.fromkeys(("void", "nullptr", "NULL"), RawPointer(None)),
-    **{"true": dyn(1), "false": dyn(0), "true_type": 1, "false_type": 0, "warpSize": dyn(32)},
+    **{"true": TypedInteger(1, tensors.bool_t), "false": TypedInteger(0, tensors.bool_t)},
+    **{"true_type": 1, "false_type": 0, "warpSize": dyn(32)},
 }
-
-
-def _integers(values: tuple[Any, ...]) -> list[Any]:
-    return [value for value in leaves(values) if integer(value, "Each argument") is not None]
 
 
 def look_up(name: str, template: tuple[Any, ...] | None) -> Any:
@@ -279,6 +300,13 @@ def look_up(name: str, template: tuple[Any, ...] | None) -> Any:
     raise _unknown(name)
 
 
+def look_up_in_python(name: str) -> object:
+    """Python has none of C++'s constants, such as `_4` and `true`."""
+    if name in _CONSTANTS or re.fullmatch(r"_m?\d+|sizeof|unsigned|long|short|char", name):
+        raise Unknown(f"{name} is C++, and this text is read as Python.")
+    return look_up(name, None)
+
+
 def member(owner: Any, name: str) -> Function:
     """`owner.name`, for the few names that are known to be harmless."""
     if name in METHODS and hasattr(owner, name):
@@ -303,8 +331,9 @@ def nested(owner: Any, name: str) -> Any:
 
 def _unknown(name: str) -> Unknown:
     if name in ("threadIdx", "blockIdx", "blockDim", "gridDim"):
-        return Unknown(f"{name} has a value only as a kernel runs.", fix="Write a number there.")
-    if re.search("mma|tma", name, re.I):
+        what = f"{name} has a value only as a kernel runs."
+        return DependsOnLaunch(what, fix="Write a number there.")
+    if re.search(r"(?<![a-z])(?:[gu]?mma|tma)(?![a-z])|Mma|Tma|MMA|(?<![A-Z])TMA", name):
         return Unknown(f"{name} is not modelled: this package covers layouts and plain copies.")
     if name in _TEMPLATES:
         return Unknown(f"{name} needs its template arguments, as in {name}<...>.")
