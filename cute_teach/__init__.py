@@ -1,20 +1,71 @@
 """Learn NVIDIA CuTe's layouts, swizzles and TiledCopy: `import cute_teach as cute`."""
 
-from . import algebra, course, hardware, language, parsing, tensors, views
-from .algebra import *  # noqa: F403
-from .course import *  # noqa: F403
-from .hardware import *  # noqa: F403
-from .kernel import kernel
-from .language import *  # noqa: F403
-from .parsing import *  # noqa: F403
-from .tensors import *  # noqa: F403
-from .views import *  # noqa: F403
+# Only the model loads with the package. Every other room loads when one of its names is first used.
+# ruff: noqa: F403
+import sys as _sys
+import types as _types
+import typing as _typing
+from importlib import import_module as _import_module
+from importlib.util import find_spec as _find_spec
 
-__all__ = ["kernel"]
-__all__ += algebra.__all__
-__all__ += tensors.__all__
-__all__ += hardware.__all__
-__all__ += language.__all__
-__all__ += parsing.__all__
-__all__ += views.__all__
-__all__ += course.__all__
+from .algebra import *
+from .tensors import *
+
+if _typing.TYPE_CHECKING:  # what editors and type checkers see
+    from .course import *
+    from .hardware import *
+    from .kernel import Kernel as Kernel
+    from .kernel import kernel as kernel
+    from .language import *
+    from .machine.findings import Finding as Finding
+    from .machine.run import Run as Run
+    from .parsing import *
+    from .views import *
+
+# Each of these adds the names in its `__all__`. A search for a name tries them in this order.
+_ROOMS = ("hardware", "language", "parsing", "views", "course")
+_MODULE_OF = {
+    "Finding": "machine.findings",
+    "Kernel": "kernel",
+    "Run": "machine.run",
+    "kernel": "kernel",
+}
+
+
+def _load(module: str) -> _types.ModuleType:
+    return _import_module(f"{__name__}.{module}")
+
+
+def _public_names() -> list[str]:
+    rooms = map(_load, ("algebra", "tensors", *_ROOMS))
+    return sorted({*_MODULE_OF, *(name for room in rooms for name in room.__all__)})
+
+
+def _find(name: str) -> object:
+    if name == "__all__":
+        return _public_names()
+    if name in _MODULE_OF:
+        return getattr(_load(_MODULE_OF[name]), name)
+    if not name.startswith("_") and name.isidentifier():  # tools probe for private names
+        if _find_spec(f"{__name__}.{name}"):
+            return _load(name)
+        for room in map(_load, _ROOMS):
+            if name in room.__all__:
+                return getattr(room, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+class _LazyPackage(_types.ModuleType):
+    def __getattr__(self, name: str) -> object:
+        return vars(self).setdefault(name, _find(name))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing kernel.py would put that module in the place of the decorator `kernel`.
+        if not (name in _MODULE_OF and isinstance(value, _types.ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*_public_names(), *vars(self)})
+
+
+_sys.modules[__name__].__class__ = _LazyPackage

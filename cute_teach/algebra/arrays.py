@@ -7,3 +7,7 @@ Ints = NDArray[np.int64]  # offsets, addresses, thread numbers
 Bools = NDArray[np.bool_]  # masks
 Bytes = NDArray[np.uint8]  # raw memory
 Array = NDArray[np.generic]  # elements of any type
+
+# In the simulator all threads run at once, so a value that differs between them is an array.
+IntOrArray = int | Ints
+BoolOrArray = bool | Bools

@@ -5,41 +5,46 @@
 _12:_1
 """
 
-from typing import Any
+from __future__ import annotations
 
-from .basis import Basis
-from .integers import as_integer, is_constant
-from .layout import Layout, Mode, Wrapper, from_modes, from_parts
-from .operation import operation, procedure, require_layout
+from collections.abc import Sequence
+from typing import overload
+
+from .basis import Basis, StrideEntry
+from .integers import Int, as_integer, is_constant
+from .layout import Layout, M, Mapping, Mode, Wrapper, from_modes, from_parts
+from .operation import explained, operation, require_layout
 from .steps import note
 from .tilers import by_mode
-from .tuples import all_static, map_leaves
+from .tuples import Coord, all_static, map_leaves
+
+__all__ = ["coalesce", "filter_zeros"]
 
 
 @operation
-def coalesce(layout: Layout, profile: Any = 1) -> Layout:
+def coalesce(layout: Layout, profile: Coord = 1) -> Layout:
     """Post-condition: `result(i) == layout(i)` for all i. A tuple `profile` keeps modes apart."""
     if isinstance(profile, tuple | list):
         too_many = "tuple_size<IntTuple>::value <= Layout<Shape,Stride>::rank"
         return by_mode(coalesce, layout, profile, too_many)
     if profile is not None:
         as_integer(profile, "each entry of a profile")
-    return from_modes(merge_modes(layout.modes, aloud=True))
+    return from_modes(merge_modes(layout.modes, noting=True))
 
 
-def merge_modes(modes: list[Mode], aloud: bool = False) -> list[Mode]:
+def merge_modes(modes: Sequence[Mode], noting: bool = False) -> list[Mode]:
     """Two modes are one if the second starts where the first ends, and the compiler can tell."""
     merged: list[Mode] = []
-    next_extent: Any = None
-    next_stride: Any = None
+    next_extent: Int = 1
+    next_stride: StrideEntry | None = None
     for mode in reversed(modes):
         extent, stride = mode
         if type(extent) is int and extent == 1:
-            if aloud:
+            if noting:
                 note("drop {}:{}, whose only coordinate is 0", extent, stride)
             continue
         joins = type(next_extent) is int and _surely_equal(extent * stride, next_stride)
-        if aloud and merged:
+        if noting and merged:
             _note_meeting(mode, merged[-1], joins)
         if joins:
             merged[-1] = mode = (extent * next_extent, stride)
@@ -64,10 +69,15 @@ def _note_meeting(mode: Mode, following: Mode, joins: bool) -> None:
         note("keep {}:{} and {}:{} apart: " + ending, *mode, *following)
 
 
-def _surely_equal(a: Any, b: Any) -> bool:
+def _surely_equal(a: StrideEntry, b: StrideEntry | None) -> bool:
     if type(a) is int:
         return type(b) is int and a == b
-    return type(a) is type(b) is Basis and a.path == b.path and _surely_equal(a.scale, b.scale)
+    return (
+        type(a) is Basis
+        and type(b) is Basis
+        and a.path == b.path
+        and _surely_equal(a.scale, b.scale)
+    )
 
 
 def moving_modes(layout: Layout) -> list[Mode]:
@@ -75,11 +85,15 @@ def moving_modes(layout: Layout) -> list[Mode]:
     return merge_modes([mode for mode in layout.modes if type(mode[1]) is not int or mode[1]])
 
 
-@procedure
-def filter_zeros(layout: Any) -> Any:
+@overload
+def filter_zeros(layout: Layout) -> Layout: ...
+@overload
+def filter_zeros(layout: M) -> M: ...
+@explained
+def filter_zeros(layout: Mapping) -> Mapping:
     """Shrink each mode with a static stride of 0 to one coordinate. CuTe skips a swizzled one."""
     if isinstance(layout, Wrapper):
         return layout if hasattr(layout, "swizzle") else layout.changed(filter_zeros)
-    require_layout(layout, "What is filtered")
+    layout = require_layout(layout, "What is filtered")
     shape = map_leaves(lambda n, d: 1 if is_constant(d, 0) else n, layout.shape, layout.stride)
     return from_parts(shape, layout.stride)

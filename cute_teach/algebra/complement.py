@@ -5,29 +5,32 @@
 (_2,_3):(_1,_8)
 """
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
-from .basis import Basis
 from .coalesce import merge_modes, moving_modes
 from .errors import CuteError, UnsoundError
-from .integers import ceil_quotient, is_constant, quotient
-from .layout import Layout, Mapping, Mode, from_modes
+from .integers import Int, ceil_quotient, is_constant, quotient
+from .layout import IntMode, Layout, Mapping, Mode, from_modes, has_integer_strides
 from .modes import cosize, plain_layout
-from .operation import checking, procedure
+from .operation import checking, explained
 from .steps import note
 from .tuples import IntTuple, as_shape, leaves
+
+__all__ = ["complement"]
 
 _NON_INJECTIVE = "Non-injective Layout detected in complement."
 
 
-@procedure
-def complement(layout: Any, target: IntTuple = None) -> Layout:
+@explained
+def complement(layout: Mapping, target: IntTuple | Mapping | None = None) -> Layout:
     """Post-condition: the result's offsets rise, and only 0 is also an offset of `layout`."""
     modes = moving_modes(layout if type(layout) is Layout else plain_layout(layout))
-    if any(type(stride) is Basis for _, stride in modes):
+    if not has_integer_strides(modes):
         raise CuteError(
             f"{from_modes(modes)} gives coordinates, so it has no gaps between offsets to fill.",
             fix="Use a layout with integer strides.",
@@ -36,10 +39,10 @@ def complement(layout: Any, target: IntTuple = None) -> Layout:
         target = cosize(from_modes(modes))
     elif type(target) is not int or target < 1:
         target = target.shape if isinstance(target, Mapping) else as_shape(target)
-    return fill(modes, leaves(target))
+    return _fill_gaps(modes, leaves(target))
 
 
-def fill(modes: list[Mode], target: list[Any]) -> Layout:
+def _fill_gaps(modes: Sequence[IntMode], target: list[Int]) -> Layout:
     """Fill the gap below each mode, smallest stride first. Then repeat all to reach the target."""
     if not modes:
         note("the layout never leaves offset 0, so every offset starts a copy")
@@ -54,7 +57,7 @@ def fill(modes: list[Mode], target: list[Any]) -> Layout:
         _require_forward(modes)
 
     filling: list[Mode] = []
-    covered: Any = 1
+    covered: Int = 1
     for extent, stride in modes:
         copies = quotient(stride, covered)
         if is_constant(copies, 0):
@@ -81,7 +84,7 @@ def fill(modes: list[Mode], target: list[Any]) -> Layout:
     return from_modes(merge_modes(filling))
 
 
-def _tidy(extents: list[Any]) -> list[Any]:
+def _tidy(extents: list[Int]) -> list[Int]:
     """Multiply neighbours together, but keep static extents apart from run-time ones."""
     tidy = extents[:1]
     for extent in extents[1:]:
@@ -92,7 +95,7 @@ def _tidy(extents: list[Any]) -> list[Any]:
     return tidy
 
 
-def _require_forward(modes: list[Mode]) -> None:
+def _require_forward(modes: Sequence[IntMode]) -> None:
     """CuTe divides by the strides as if they were positive."""
     extent, stride = modes[0]
     if np.any(stride == 0):
@@ -122,7 +125,7 @@ def _unnoticed(overlap: CuteError) -> UnsoundError:
     )
 
 
-def _cannot_sort(modes: list[Mode]) -> CuteError:
+def _cannot_sort(modes: Sequence[IntMode]) -> CuteError:
     return CuteError(
         f"Can't take the complement of {from_modes(modes)}: it has several modes and a run-time "
         "stride (one with no underscore).",
@@ -132,7 +135,7 @@ def _cannot_sort(modes: list[Mode]) -> CuteError:
     )
 
 
-def _overlap(modes: list[Mode], extent: Any, stride: int, covered: int) -> CuteError:
+def _overlap(modes: Sequence[IntMode], extent: Int, stride: Int, covered: Int) -> CuteError:
     if np.any(covered < 0):
         return CuteError(
             f"{from_modes(modes)} has a mode that runs backwards, so it has no complement.",

@@ -10,23 +10,23 @@ Each wheel that turns gives one mode of the result.
 ((_2,_2),_3):((_24,_2),_8)
 """
 
-from typing import Any
+from __future__ import annotations
 
-from .basis import Basis
+from .basis import Basis, Stride
 from .coalesce import merge_modes
 from .errors import CuteError
-from .integers import ceil_quotient, is_constant, minimum, quotient, remainder, sign
-from .layout import Layout, Mode, from_modes, from_parts, join
+from .integers import Int, ceil_quotient, is_constant, minimum, quotient, remainder, sign
+from .layout import Layout, Mode, Tiler, from_modes, from_parts, join
 from .modes import get
 from .operation import checking, operation
 from .soundness import check_composition
 from .steps import note
 from .tilers import as_tile, by_mode
-from .tuples import IntTuple
+from .tuples import IntTuple, wrap
 
 
 @operation
-def composition(a: Layout, b: Any) -> Layout:
+def composition(a: Layout, b: Tiler) -> Layout:
     """Post-condition: the result has B's coordinates, and `result(i) == A(B(i))`."""
     if type(b) is not Layout:
         if isinstance(b, tuple | list):
@@ -38,7 +38,7 @@ def composition(a: Layout, b: Any) -> Layout:
 
     wheels = _wheels(a)
     note("B picks indices into A, and A, coalesced, is {}", wheels)
-    reach = [0] * len(wheels)  # how far all of B's modes together turn each wheel
+    reach: list[Int] = [0] * len(wheels)  # how far all of B's modes together turn each wheel
     result = _follow(a, wheels, b.shape, b.stride, reach)
 
     # CuTe follows each mode of B alone. That is right unless their sum makes a wheel wrap around.
@@ -57,26 +57,29 @@ def _wheels(a: Layout) -> list[Mode]:
 
 
 def _follow(
-    a: Layout, wheels: list[Mode], shape: IntTuple, stride: IntTuple, reach: list[Any]
+    a: Layout, wheels: list[Mode], shape: IntTuple, stride: Stride, reach: list[Int]
 ) -> Layout:
     """Walk each mode of B, and keep B's nesting."""
-    if type(shape) is tuple:
-        return join([_follow(a, wheels, n, d, reach) for n, d in zip(shape, stride, strict=True)])
+    if isinstance(shape, tuple) or isinstance(stride, tuple):
+        modes = zip(wrap(shape), wrap(stride), strict=True)
+        return join([_follow(a, wheels, n, d, reach) for n, d in modes])
     if type(stride) is Basis:
-        return composition(get(a, *stride.path), from_parts(shape, stride.scale))  # type: ignore[no-any-return]
+        return composition(get(a, *stride.path), from_parts(shape, stride.scale))
     note("B's mode {}:{} asks for {} indices, {} apart", shape, stride, shape, stride)
-    turned = [(shape, 0)] if is_constant(stride, 0) else _walk(wheels, shape, stride, reach)
+    turned: list[Mode] = (
+        [(shape, 0)] if is_constant(stride, 0) else _walk(wheels, shape, stride, reach)
+    )
     note("  so it becomes {}", turned)
     return from_modes(turned)
 
 
-def _walk(wheels: list[Mode], count: Any, step: Any, reach: list[Any]) -> list[Mode]:
+def _walk(wheels: list[Mode], count: Int, step: Int, reach: list[Int]) -> list[Mode]:
     """Take `count` steps of size `step`, and give a mode for each wheel that turns.
 
     Each wheel's entry in `reach` grows by how far it turned. An uneven walk counts as a full lap.
     """
     turned: list[Mode] = []
-    direction, step = (1, step) if type(step) is int and step > 0 else (sign(step), abs(step))
+    direction, step = (1, step) if type(step) is int and step > 0 else (sign(step), step.__abs__())
     for index in range(len(wheels) - 1):
         extent, stride = wheels[index]
         room = ceil_quotient(extent, step)  # how many steps the wheel holds
@@ -106,7 +109,7 @@ def _walk(wheels: list[Mode], count: Any, step: Any, reach: list[Any]) -> list[M
     return turned
 
 
-def _step_does_not_fit(wheels: list[Mode], index: int, step: int) -> CuteError:
+def _step_does_not_fit(wheels: list[Mode], index: int, step: Int) -> CuteError:
     extent, stride = wheels[index]
     below = step - step % extent
     return CuteError(
@@ -120,7 +123,7 @@ def _step_does_not_fit(wheels: list[Mode], index: int, step: int) -> CuteError:
 
 
 def _count_does_not_fit(
-    wheels: list[Mode], index: int, count: int, step: int, turns: int
+    wheels: list[Mode], index: int, count: Int, step: Int, turns: int
 ) -> CuteError:
     extent, stride = wheels[index]
     below = count - count % turns

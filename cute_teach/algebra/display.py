@@ -1,14 +1,14 @@
 """Lets a value that ends a notebook cell show its picture, with no drawing code in the model."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from importlib import import_module
 
 
 class Drawable:
-    """`views` sets `draw`, which turns a value into a notebook's MIME bundle."""
+    """A value that `show` can draw."""
 
     __slots__ = ()
-    draw: ClassVar[Callable[[Any], Any] | None] = None
 
-    def _repr_mimebundle_(self, **_: object) -> Any:
-        return Drawable.draw(self) if Drawable.draw else None
+    def _repr_mimebundle_(self, **_: object) -> object:
+        # The views are built on the model, and load only when a notebook first asks for a picture.
+        showing = import_module("..views.widgets.showing", __package__)
+        return showing.at_end_of_cell(self)

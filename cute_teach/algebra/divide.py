@@ -11,19 +11,21 @@ The four divides give the same offsets, and differ only in their parentheses:
 (4, 5, 2, 3)
 """
 
-from typing import Any
+from __future__ import annotations
 
 from .coalesce import merge_modes
 from .complement import complement
 from .composition import composition
-from .layout import Layout, join
+from .layout import Layout, Tiler, join
 from .operation import operation
 from .steps import note
 from .tilers import as_tile, by_mode, gather_tiles, unpack
 
+__all__ = ["flat_divide", "logical_divide", "tiled_divide", "zipped_divide"]
+
 
 @operation
-def logical_divide(layout: Layout, tiler: Any) -> Any:
+def logical_divide(layout: Layout, tiler: Tiler) -> Layout:
     """(Tile, Rest). If the tile doesn't divide the layout, the last tile sticks out."""
     if type(tiler) is not Layout:
         if isinstance(tiler, tuple | list):
@@ -40,7 +42,7 @@ def logical_divide(layout: Layout, tiler: Any) -> Any:
 
 
 @operation
-def zipped_divide(layout: Layout, tiler: Any) -> Layout:
+def zipped_divide(layout: Layout, tiler: Tiler) -> Layout:
     """((TileM, TileN), (RestM, RestN, ...))"""
     divided = logical_divide(layout, tiler)
     note("Gather the tile's modes into mode 0, and those that pick a tile into mode 1")
@@ -48,12 +50,12 @@ def zipped_divide(layout: Layout, tiler: Any) -> Layout:
 
 
 @operation
-def tiled_divide(layout: Layout, tiler: Any) -> Layout:
+def tiled_divide(layout: Layout, tiler: Tiler) -> Layout:
     """((TileM, TileN), RestM, RestN, ...)"""
     return unpack(zipped_divide(layout, tiler), tile_too=False)
 
 
 @operation
-def flat_divide(layout: Layout, tiler: Any) -> Layout:
+def flat_divide(layout: Layout, tiler: Tiler) -> Layout:
     """(TileM, TileN, RestM, RestN, ...)"""
     return unpack(zipped_divide(layout, tiler), tile_too=True)

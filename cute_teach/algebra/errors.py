@@ -1,8 +1,11 @@
 """The two ways that an operation can fail: CuTe refuses it, or CuTe gets it wrong."""
 
+from __future__ import annotations
+
 import traceback
 from pathlib import Path
-from typing import Any
+
+__all__ = ["CuteError", "UnsoundError"]
 
 _PACKAGE = str(Path(__file__).parents[1])
 
@@ -10,7 +13,7 @@ _PACKAGE = str(Path(__file__).parents[1])
 class CuteError(ValueError):
     """What failed, why, a way out, and the static_assert that C++ would show."""
 
-    kind = "CuteError"  # the public name, which subclasses for inner use share
+    kind = "CuteError"  # the name that is shown, which private subclasses inherit
 
     def __init__(self, what: str, *, why: str = "", fix: str = "", assertion: str = "") -> None:
         super().__init__(what)
@@ -48,8 +51,8 @@ class UnsoundError(CuteError):
         *,
         why: str = "",
         fix: str = "",
-        coordinate: Any = None,
-        cute_result: Any = None,
+        coordinate: object = None,
+        cute_result: object = None,
     ) -> None:
         super().__init__(what, why=why, fix=fix)
         self.coordinate = coordinate

@@ -8,16 +8,26 @@ A Python `int` is *static*: C++ holds it in a type, and prints it as `_8`. A `Dy
 '(_8,8,_0)'
 """
 
+from __future__ import annotations
+
 import operator
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .arrays import BoolOrArray, IntOrArray, Ints
 from .errors import CuteError
 
+__all__ = ["dyn"]
 
-def _truncated(a: Any, b: Any) -> Any:
+
+@overload
+def _truncated(a: int, b: int) -> int: ...
+@overload
+def _truncated(a: IntOrArray, b: IntOrArray) -> IntOrArray: ...
+def _truncated(a: IntOrArray, b: IntOrArray) -> IntOrArray:
     """C++ rounds a quotient towards zero, where Python rounds it down."""
     if type(a) is int and type(b) is int:
         if b == 0:
@@ -30,15 +40,16 @@ def _truncated(a: Any, b: Any) -> Any:
     if np.min(a) >= 0 and np.min(b) > 0:
         return a // b
     # A lane that divides by zero is an idle one: the simulator refuses the others.
-    return np.sign(a) * np.sign(b) * (np.abs(a) // np.maximum(np.abs(b), 1))
+    sizes: Ints = np.abs(a) // np.maximum(np.abs(b), 1)
+    return np.where((a < 0) == (b < 0), sizes, -sizes) * (b != 0)
 
 
 def _arithmetic(
-    compute: Callable[[Any, Any], Any], zero_if: tuple[int, ...] = ()
-) -> Callable[["Dyn", Any], Any]:
+    compute: Callable[[IntOrArray, IntOrArray], IntOrArray], zero_if: tuple[int, ...] = ()
+) -> Callable[[Dyn, Int], Int]:
     """An operator whose result is run-time, or a static 0 if the other side is in `zero_if`."""
 
-    def method(self: "Dyn", other: Any) -> Any:
+    def method(self: Dyn, other: Int) -> Int:
         if isinstance(other, Dyn):
             return Dyn(compute(self.value, other.value))
         if not isinstance(other, int | np.integer):
@@ -48,7 +59,9 @@ def _arithmetic(
     return method
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Dyn", Any], Any]:
+def _comparison(
+    compare: Callable[[IntOrArray, IntOrArray], BoolOrArray],
+) -> Callable[[Dyn, Int], BoolOrArray]:
     return lambda self, other: compare(self.value, value_of(other))
 
 
@@ -58,7 +71,7 @@ class Dyn:
     __slots__ = ("value",)
     __array_ufunc__ = None  # NumPy's integers then leave the arithmetic to us
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: IntOrArray) -> None:
         self.value = value
 
     __add__ = __radd__ = _arithmetic(operator.add)
@@ -90,14 +103,14 @@ class Dyn:
     def __hash__(self) -> int:
         return hash(self.value)
 
-    def __neg__(self) -> "Dyn":
+    def __neg__(self) -> Dyn:
         return Dyn(-self.value)
 
-    def __invert__(self) -> "Dyn":
+    def __invert__(self) -> Dyn:
         return Dyn(~self.value)
 
-    def __abs__(self) -> "Dyn":
-        return Dyn(abs(self.value))
+    def __abs__(self) -> Dyn:
+        return Dyn(self.value.__abs__())
 
     def __bool__(self) -> bool:
         return bool(np.any(self.value))
@@ -117,10 +130,16 @@ class Dyn:
         return str(np.ravel(self.value)[0])  # of many threads' values, the first thread's
 
 
+T = TypeVar("T")
+Nested: TypeAlias = T | tuple["Nested[T]", ...]  # a T, or a tuple of them, nested to any depth
 Int: TypeAlias = int | Dyn
 
 
-def dyn(value: Any) -> Any:
+@overload
+def dyn(value: Int | np.integer | NDArray[np.integer]) -> Dyn: ...
+@overload
+def dyn(value: Sequence[Nested[Int]]) -> tuple[Nested[Int], ...]: ...
+def dyn(value: object) -> Nested[Int]:
     """`value` as a run-time integer, or a tuple of them: a plain `int` in C++."""
     if isinstance(value, tuple | list):
         return tuple(dyn(entry) for entry in value)
@@ -129,8 +148,8 @@ def dyn(value: Any) -> Any:
     return Dyn(value_of(as_integer(value, "dyn's argument")))
 
 
-def as_integer(value: Any, role: str) -> Int:
-    """Let integers of any make through, and refuse all else."""
+def as_integer(value: object, role: str) -> Int:
+    """Accept a Python, NumPy or run-time integer. `role` names the argument in the error."""
     if type(value) is int or isinstance(value, Dyn):
         return value
     if isinstance(value, np.integer):
@@ -146,7 +165,7 @@ def as_integer(value: Any, role: str) -> Int:
     )
 
 
-def as_static(value: Any, role: str) -> int:
+def as_static(value: object, role: str) -> int:
     """A template argument: an integer that the compiler must know."""
     integer = as_integer(value, role)
     if isinstance(integer, Dyn):
@@ -158,11 +177,11 @@ def as_static(value: Any, role: str) -> int:
     return integer
 
 
-def value_of(integer: Any) -> Any:
+def value_of(integer: Dyn | T) -> IntOrArray | T:
     return integer.value if isinstance(integer, Dyn) else integer
 
 
-def is_constant(integer: Any, value: int) -> bool:
+def is_constant(integer: object, value: int) -> bool:
     """Does the compiler know that `integer` is `value`?"""
     return type(integer) is int and integer == value
 
@@ -176,37 +195,37 @@ def is_power_of_two(n: int) -> bool:
     return n > 0 and n & (n - 1) == 0
 
 
-def quotient(a: Any, b: Any) -> Any:
+def quotient(a: Int, b: Int) -> Int:
     """`a / b` as C++ computes it."""
     return _truncated(a, b) if type(a) is int and type(b) is int else a // b
 
 
-def remainder(a: Any, b: Any) -> Any:
+def remainder(a: Int, b: Int) -> Int:
     """`a % b` as C++ computes it."""
     return a - b * _truncated(a, b) if type(a) is int and type(b) is int else a % b
 
 
-def ceil_quotient(a: Any, b: Any) -> Any:
-    if type(a) is type(b) is int and a >= 0 and b > 0:
+def ceil_quotient(a: Int, b: Int) -> Int:
+    if type(a) is int and type(b) is int and a >= 0 and b > 0:
         return (a + b - 1) // b
     return quotient(a + b - 1, b)
 
 
-def minimum(a: Any, b: Any) -> Any:
+def minimum(a: Int, b: Int) -> Int:
     if type(a) is int and type(b) is int:
         return a if a < b else b
     return choose(a < b, a, b)
 
 
-def maximum(a: Any, b: Any) -> Any:
+def maximum(a: Int, b: Int) -> Int:
     return max(a, b) if type(a) is int and type(b) is int else choose(a > b, a, b)
 
 
-def sign(a: Any) -> Any:
+def sign(a: Int) -> Int:
     return (a > 0) - (a < 0) if type(a) is int else choose(a < 0, -1, choose(a > 0, 1, 0))
 
 
-def choose(condition: Any, if_true: Any, if_false: Any) -> Dyn:
+def choose(condition: BoolOrArray | IntOrArray, if_true: Int, if_false: Int) -> Dyn:
     """A choice made at run time gives a run-time integer, whatever it chose from."""
     if type(condition) is bool:
         return Dyn(value_of(if_true if condition else if_false))

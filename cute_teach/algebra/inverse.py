@@ -5,22 +5,26 @@
 (_8,_4):(_4,_1)
 """
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import overload
 
 from .coalesce import merge_modes
 from .errors import CuteError, UnsoundError
-from .integers import is_constant, quotient
+from .integers import Int, is_constant, quotient
 from .layout import Layout, Mode, from_modes
-from .operation import checking, procedure, require_layout
+from .operation import checking, explained, require_layout
 from .steps import note
-from .swizzled_layout import ComposedLayout, composition
+from .swizzled_layout import ComposedLayout, LayoutLike, composition
+
+__all__ = ["left_inverse", "right_inverse"]
 
 
-def _by_stride(modes: list[Mode]) -> list[tuple[int, Any, Any]]:
+def _by_stride(modes: Sequence[Mode]) -> list[tuple[int, Int, Int]]:
     """(stride, extent, step of the 1-D index) for each static stride, smallest first."""
     found = []
-    index_step: Any = 1
+    index_step: Int = 1
     for extent, stride in modes:
         if type(stride) is int:
             found.append((stride, extent, index_step))
@@ -33,13 +37,18 @@ def _by_stride(modes: list[Mode]) -> list[tuple[int, Any, Any]]:
     return found
 
 
-@procedure
-def right_inverse(layout: Any) -> Any:
+@overload
+def right_inverse(layout: Layout) -> Layout: ...
+@overload
+def right_inverse(layout: ComposedLayout) -> LayoutLike: ...
+@explained
+def right_inverse(layout: LayoutLike) -> LayoutLike:
     """Post-condition: `layout(result(k)) == k`, for as long a run 0, 1, 2... as CuTe can prove."""
-    if type(layout) is not Layout:
+    if type(layout) is ComposedLayout:
         return _under_swizzle(right_inverse, layout)
+    require_layout(layout, "What is inverted")
     inverse: list[Mode] = []
-    reached: Any = 1
+    reached: Int = 1
     modes = merge_modes(layout.modes)
     note("coalesced, the layout is {}", modes)
     for stride, extent, index_step in _by_stride(modes):
@@ -50,11 +59,16 @@ def right_inverse(layout: Any) -> Any:
     return from_modes(merge_modes(inverse))
 
 
-@procedure
-def left_inverse(layout: Any) -> Any:
+@overload
+def left_inverse(layout: Layout) -> Layout: ...
+@overload
+def left_inverse(layout: ComposedLayout) -> LayoutLike: ...
+@explained
+def left_inverse(layout: LayoutLike) -> LayoutLike:
     """Post-condition: `result(layout(i)) == i`, if no two indices share an offset."""
-    if type(layout) is not Layout:
+    if type(layout) is ComposedLayout:
         return _under_swizzle(left_inverse, layout)
+    require_layout(layout, "What is inverted")
     modes = merge_modes(layout.modes) or [(1, 0)]
     ordered = _by_stride(modes)
     if len(ordered) < len(modes):
@@ -68,7 +82,7 @@ def left_inverse(layout: Any) -> Any:
     # Read an offset as digits: each runs from one stride up to the next.
     inverse: list[Mode] = []
     below: int = 1
-    below_step: Any = 0
+    below_step: Int = 0
     for stride, _, index_step in ordered:
         if is_constant(stride, 0):
             continue
@@ -94,10 +108,8 @@ def left_inverse(layout: Any) -> Any:
     return from_modes(merge_modes([*inverse, (ordered[-1][1], below_step)]))
 
 
-def _under_swizzle(invert: Callable[[Layout], Layout], layout: Any) -> Any:
+def _under_swizzle(invert: Callable[[Layout], Layout], layout: ComposedLayout) -> LayoutLike:
     """A swizzle undoes itself, so the inverse applies it first, and then the layout's inverse."""
-    if type(layout) is not ComposedLayout:
-        require_layout(layout, "What is inverted")
     if not is_constant(layout.offset, 0):
         raise CuteError(
             f"Can't invert {layout}: its offset is not _0.",

@@ -1,13 +1,15 @@
 """A whole layout at once, as a NumPy array in 1-D coordinate order."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from .basis import Basis
+from .arrays import Ints
 from .errors import CuteError
-from .integers import value_of
-from .layout import Layout, Mode
+from .integers import Int, value_of
+from .layout import Layout, Mapping, Mode, integer_modes
 from .modes import cosize, plain_layout
 from .swizzled_layout import ComposedLayout
 from .tuples import product
@@ -15,7 +17,7 @@ from .tuples import product
 MAX_LISTED = 1 << 24
 
 
-def require_listable(layout: Any) -> None:
+def require_listable(layout: Mapping) -> None:
     if (count := int(product(plain_layout(layout).shape))) > MAX_LISTED:
         raise CuteError(
             f"{layout} has {count:,} elements, and at most {MAX_LISTED:,} can be listed.",
@@ -25,7 +27,7 @@ def require_listable(layout: Any) -> None:
         raise CuteError(f"The offsets of {layout} are past the limit of a listing, 2^63.")
 
 
-def spread(modes: list[Mode], start: Any = 0) -> Any:
+def spread(modes: Sequence[Mode], start: Int = 0) -> Ints:
     """`start` plus each offset. Integers that hold arrays add their axes after the first."""
     values = [np.asarray(value_of(v), np.int64) for v in (start, *(d for _, d in modes))]
     lanes = (1,) * max(value.ndim for value in values)
@@ -37,9 +39,7 @@ def spread(modes: list[Mode], start: Any = 0) -> Any:
     return listed + values[0] if values[0].ndim or values[0] else listed
 
 
-def list_offsets(layout: Layout | ComposedLayout) -> Any:
-    if any(type(stride) is Basis for _, stride in plain_layout(layout).modes):
-        raise CuteError(f"{layout} gives coordinates, not offsets.", fix="Use coords(...).")
+def list_offsets(layout: Layout | ComposedLayout) -> Ints:
     if isinstance(layout, ComposedLayout):
         return layout.swizzle(spread(layout.inner.modes, layout.offset))
-    return spread(layout.modes)
+    return spread(integer_modes(layout))

@@ -1,21 +1,31 @@
-"""What every operation of the algebra does besides its own job."""
+"""The decorators on the algebra's functions.
+
+`@explained` records a function's steps for `explain`, and names the call in its errors.
+`@operation` does that too, and applies a function of layouts to tensors and swizzled layouts.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from .errors import CuteError, UnsoundError
-from .layout import Layout, Wrapper
+from .layout import Layout, M, Wrapper
 from .steps import Explanation, brief, listener, listening, note
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Whether operations look for answers that CuTe gets wrong, and raise UnsoundError.
 checking: ContextVar[bool] = ContextVar("checking", default=True)
 
 
 @contextmanager
 def unchecked() -> Iterator[None]:
-    """Answer exactly as CuTe does, even where that is wrong. `explain` doesn't hear of it."""
+    """Answer exactly as CuTe does, even where that is wrong. No steps are recorded."""
     token = checking.set(False)
     try:
         with listening(None):
@@ -24,13 +34,26 @@ def unchecked() -> Iterator[None]:
         checking.reset(token)
 
 
-def operation(
-    function: Callable[..., Any], on_layouts: bool = True, grows: bool = False
-) -> Callable[..., Any]:
-    """Apply `function` to the layout inside a tensor or a swizzle, and report it as one step."""
+def explained(function: Callable[P, R]) -> Callable[P, R]:
+    """Record each call as a step for `explain`, and name it in any error that it raises."""
+    return _decorate(function, on_layouts=False, grows=False)
 
+
+def operation(function: Callable[Concatenate[Layout, P], Layout]) -> Callable[Concatenate[M, P], M]:
+    """As `explained`. Given a tensor or a swizzled layout, `function` acts on the layout inside."""
+    return _decorate(function, on_layouts=True, grows=False)
+
+
+def product_operation(
+    function: Callable[Concatenate[Layout, P], Layout],
+) -> Callable[Concatenate[M, P], M]:
+    """As `operation`, but the result has new elements, so it is no part of the tensor given."""
+    return _decorate(function, on_layouts=True, grows=True)
+
+
+def _decorate(function: Callable[..., object], on_layouts: bool, grows: bool) -> Callable[..., Any]:
     @wraps(function)
-    def public(*args: Any, **options: Any) -> Any:
+    def public(*args: object, **options: object) -> object:
         try:
             if on_layouts and not (args and type(args[0]) is Layout):
                 return _apply_inside(public, args, options, grows)
@@ -49,17 +72,7 @@ def operation(
     return public
 
 
-def procedure(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An operation that takes its first argument as it comes."""
-    return operation(function, on_layouts=False)
-
-
-def growing(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An operation whose result is meant to reach past its first argument."""
-    return operation(function, grows=True)
-
-
-def require_layout(x: Any, role: str) -> Layout:
+def require_layout(x: object, role: str) -> Layout:
     if type(x) is not Layout:
         raise CuteError(
             f"{role} must be a plain layout, not {x!r:.80}.",
@@ -69,8 +82,8 @@ def require_layout(x: Any, role: str) -> Layout:
 
 
 def _apply_inside(
-    public: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any], grows: bool
-) -> Any:
+    public: Callable[..., object], args: tuple[object, ...], options: dict[str, object], grows: bool
+) -> object:
     if not args:
         raise CuteError(f"{public.__name__} takes its layout first, by position.")
     subject = args[0]
@@ -83,10 +96,10 @@ def _apply_inside(
 
 def _narrate(
     explanation: Explanation,
-    function: Callable[..., Any],
-    args: tuple[Any, ...],
-    options: dict[str, Any],
-) -> Any:
+    function: Callable[..., object],
+    args: tuple[object, ...],
+    options: dict[str, object],
+) -> object:
     kind = function.__name__.rpartition("_")[2]  # all divides are of one kind, and all products
     explanation.subject = explanation.subject or kind
     steps, first, call = explanation.steps, len(explanation.steps), _describe(function, args)
@@ -103,5 +116,5 @@ def _narrate(
     return result
 
 
-def _describe(function: Callable[..., Any], args: tuple[Any, ...]) -> str:
+def _describe(function: Callable[..., object], args: tuple[object, ...]) -> str:
     return f"{function.__name__}({', '.join(brief(arg)[:300] for arg in args)})"

@@ -5,23 +5,33 @@
 ((_2,_3),(_2,_4)):((_1,_4),(_2,_12))
 """
 
-from typing import Any
+from __future__ import annotations
 
 from .complement import complement
 from .composition import composition
 from .errors import CuteError
-from .layout import Layout, join, make_layout, make_ordered_layout, split
+from .layout import Layout, Tiler, join, make_layout, make_ordered_layout, split
 from .modes import cosize, pad_to_rank, rank, size
-from .operation import growing, require_layout
+from .operation import product_operation, require_layout
 from .steps import note
-from .strides import LayoutLeft
+from .strides import LayoutLeft, Major
 from .text import to_text
 from .tilers import as_tile, by_mode, gather_tiles, unpack
-from .tuples import IntTuple, all_static, as_shape, ceil_div, product_each
+from .tuples import IntTuple, all_static, as_shape, ceil_div, product, product_each
+
+__all__ = [
+    "blocked_product",
+    "flat_product",
+    "logical_product",
+    "raked_product",
+    "tile_to_shape",
+    "tiled_product",
+    "zipped_product",
+]
 
 
-@growing
-def logical_product(block: Layout, tiler: Any) -> Any:
+@product_operation
+def logical_product(block: Layout, tiler: Tiler) -> Layout:
     """(Block, Copies). Post-condition: mode 0 is `block`, and mode 1 has the tiler's size."""
     if type(tiler) is not Layout:
         if isinstance(tiler, tuple | list):
@@ -52,27 +62,27 @@ def _blame_gaps(error: CuteError, block: Layout, tiler: Layout, places: Layout) 
     error.fix = f"Use a block with no gaps, such as {make_layout(block.shape)}."
 
 
-@growing
-def zipped_product(block: Layout, tiler: Any) -> Layout:
+@product_operation
+def zipped_product(block: Layout, tiler: Tiler) -> Layout:
     """((BlockM, BlockN), (CopiesM, CopiesN, ...))"""
     repeated = logical_product(block, tiler)
     note("Gather the block's modes into mode 0, and those that pick a copy into mode 1")
     return gather_tiles(repeated, tiler)
 
 
-@growing
-def tiled_product(block: Layout, tiler: Any) -> Layout:
+@product_operation
+def tiled_product(block: Layout, tiler: Tiler) -> Layout:
     """((BlockM, BlockN), CopiesM, CopiesN, ...)"""
     return unpack(zipped_product(block, tiler), tile_too=False)
 
 
-@growing
-def flat_product(block: Layout, tiler: Any) -> Layout:
+@product_operation
+def flat_product(block: Layout, tiler: Tiler) -> Layout:
     """(BlockM, BlockN, CopiesM, CopiesN, ...)"""
     return unpack(zipped_product(block, tiler), tile_too=True)
 
 
-@growing
+@product_operation
 def blocked_product(block: Layout, tiler: Layout) -> Layout:
     """((BlockM, CopiesM), (BlockN, CopiesN)): whole blocks lie side by side."""
     blocks, copies = _same_rank_product(block, tiler)
@@ -80,7 +90,7 @@ def blocked_product(block: Layout, tiler: Layout) -> Layout:
     return pair_modes(blocks, copies)
 
 
-@growing
+@product_operation
 def raked_product(block: Layout, tiler: Layout) -> Layout:
     """((CopiesM, BlockM), (CopiesN, BlockN)): the copies are interleaved."""
     blocks, copies = _same_rank_product(block, tiler)
@@ -107,8 +117,8 @@ def pair_modes(first: Layout, second: Layout) -> Layout:
     return join([join(pair) for pair in zip(split(first), split(second), strict=True)])
 
 
-@growing
-def tile_to_shape(block: Layout, target: IntTuple, order: Any = LayoutLeft) -> Any:
+@product_operation
+def tile_to_shape(block: Layout, target: IntTuple, order: IntTuple | Major = LayoutLeft) -> Layout:
     """Repeat `block` until it has the shape `target`. `order` ranks the modes of the copies."""
     wanted = product_each(as_shape(target))
     if rank(block) > len(wanted):
@@ -122,7 +132,7 @@ def tile_to_shape(block: Layout, target: IntTuple, order: Any = LayoutLeft) -> A
     block = pad_to_rank(block, len(wanted))
     extents = product_each(block.shape)
     copies = ceil_div(wanted, extents)
-    covered = tuple(n * extent for n, extent in zip(copies, extents, strict=True))
+    covered = tuple(product(n) * extent for n, extent in zip(copies, extents, strict=True))
     if all_static(wanted) and not (all_static(extents) and covered == wanted):
         raise CuteError(
             f"Blocks of {to_text(extents)} don't fill the target {to_text(wanted)} exactly.",

@@ -5,22 +5,41 @@
 (_4,_2):(_2,_1)
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from math import gcd
-from typing import Any
+from typing import TypeAlias, TypeVar, overload
 
-from .basis import Basis
 from .errors import CuteError
-from .integers import as_static, ceil_quotient, is_constant, is_power_of_two, quotient, sign
-from .layout import Layout, Mode, from_parts
-from .operation import procedure, require_layout
+from .integers import (
+    Int,
+    as_static,
+    ceil_quotient,
+    is_constant,
+    is_power_of_two,
+    quotient,
+    sign,
+    value_of,
+)
+from .layout import Layout, Mode, from_parts, has_integer_strides
+from .operation import explained, require_layout
 from .swizzle import MixedBits, Swizzle, mixed_bits
-from .swizzled_layout import ComposedLayout
+from .swizzled_layout import ComposedLayout, LayoutLike
 from .tuples import nest_like
 
+__all__ = ["downcast", "upcast"]
 
-@procedure
-def upcast(x: Any, factor: int) -> Any:
+Scalable: TypeAlias = Layout | ComposedLayout | Swizzle
+S = TypeVar("S", bound=LayoutLike)
+
+
+@overload
+def upcast(x: Swizzle, factor: int) -> Swizzle: ...
+@overload
+def upcast(x: S, factor: int) -> S: ...
+@explained
+def upcast(x: Scalable, factor: int) -> Scalable:
     """Count in elements `factor` times as large."""
     factor = _checked_factor(x, factor)
     if type(x) is Swizzle:
@@ -30,7 +49,7 @@ def upcast(x: Any, factor: int) -> Any:
         offset = _shrink_offset(x.offset, factor)
         return ComposedLayout(upcast(x.swizzle, factor), offset, upcast(x.inner, factor))
 
-    def shrink(extent: Any, stride: Any) -> Mode:
+    def shrink(extent: Int, stride: Int) -> Mode:
         if type(stride) is not int:  # CuTe trusts that it divides, and that it isn't 1
             return extent, stride // factor
         if stride % factor == 0:
@@ -50,8 +69,12 @@ def upcast(x: Any, factor: int) -> Any:
     return _each_mode(shrink, x)
 
 
-@procedure
-def downcast(x: Any, factor: int) -> Any:
+@overload
+def downcast(x: Swizzle, factor: int) -> Swizzle: ...
+@overload
+def downcast(x: S, factor: int) -> S: ...
+@explained
+def downcast(x: Scalable, factor: int) -> Scalable:
     """Count in elements `factor` times as small."""
     factor = _checked_factor(x, factor)
     if type(x) is Swizzle:
@@ -59,7 +82,7 @@ def downcast(x: Any, factor: int) -> Any:
     if type(x) is ComposedLayout:
         offset = x.offset * factor
         if type(x.offset) is MixedBits:
-            offset = mixed_bits(offset.value, x.offset.mask * factor, x.offset.fixed * factor)
+            offset = mixed_bits(value_of(offset), x.offset.mask * factor, x.offset.fixed * factor)
         return ComposedLayout(downcast(x.swizzle, factor), offset, downcast(x.inner, factor))
     if not any(is_constant(stride, 1) for _, stride in require_layout(x, "What is rescaled").modes):
         raise CuteError(
@@ -69,29 +92,30 @@ def downcast(x: Any, factor: int) -> Any:
             assertion="Downcast requires adjacent elements",
         )
 
-    def grow(extent: Any, stride: Any) -> Mode:
+    def grow(extent: Int, stride: Int) -> Mode:
         adjacent = is_constant(abs(stride), 1)
         return (extent * factor, stride) if adjacent else (extent, stride * factor)
 
     return _each_mode(grow, x)
 
 
-def recast_layout(layout: Any, old_bits: int, new_bits: int) -> Any:
+def recast_layout(layout: LayoutLike, old_bits: int, new_bits: int) -> LayoutLike:
     common = gcd(old_bits, new_bits)
     if new_bits > common:
         layout = upcast(layout, new_bits // common)
     return downcast(layout, old_bits // common) if old_bits > common else layout
 
 
-def _each_mode(change: Callable[[Any, Any], Mode], layout: Layout) -> Layout:
-    if any(type(stride) is Basis for _, stride in require_layout(layout, "What is rescaled").modes):
+def _each_mode(change: Callable[[Int, Int], Mode], layout: Layout) -> Layout:
+    before = require_layout(layout, "What is rescaled").modes
+    if not has_integer_strides(before):
         raise CuteError(f"{layout} gives coordinates, so it has no elements to resize.")
-    modes = [change(*mode) for mode in layout.modes]
+    modes = [change(*mode) for mode in before]
     shape = nest_like(layout.shape, (extent for extent, _ in modes))
     return from_parts(shape, nest_like(layout.shape, (stride for _, stride in modes)), modes)
 
 
-def _checked_factor(x: Any, factor: int) -> int:
+def _checked_factor(x: object, factor: int) -> int:
     if (factor := as_static(factor, "the factor")) < 1:
         raise CuteError(f"The factor must be 1 or more, not {factor}.")
     if type(x) is Swizzle and not is_power_of_two(factor):
@@ -104,7 +128,7 @@ def _checked_factor(x: Any, factor: int) -> int:
     return factor
 
 
-def _shrink_offset(offset: Any, factor: int) -> Any:
+def _shrink_offset(offset: Int, factor: int) -> Int:
     static_parts = (offset.mask, offset.fixed) if type(offset) is MixedBits else (offset,)
     if any(type(part) is int and part % factor for part in static_parts):
         raise CuteError(

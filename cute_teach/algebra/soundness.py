@@ -4,23 +4,25 @@ An operation comes here only when its shapes and strides leave a doubt. A layout
 `EXHAUSTIVE` coordinates is then tried at all of them, and a larger one where it can go wrong.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from math import prod
-from typing import Any
 
 import numpy as np
 
-from .basis import add
+from .arrays import BoolOrArray, Ints
+from .basis import Stride, add
 from .errors import CuteError, UnsoundError
 from .integers import Dyn, value_of
 from .layout import Layout
 from .text import to_text
-from .tuples import idx2crd, leaves, product
+from .tuples import IntTuple, idx2crd, leaves, map_leaves, product
 
 EXHAUSTIVE = 1 << 12
 
 
-def telling_indices(extents: list[int]) -> Any:
+def indices_to_try(extents: list[int]) -> Ints:
     """The start of each mode, the far corners (where carries peak) and a fixed scatter between."""
     total = prod(extents)
     if total <= EXHAUSTIVE:
@@ -37,30 +39,33 @@ def telling_indices(extents: list[int]) -> Any:
 
 
 def first_difference(
-    claimed: Callable[[Dyn], Any], true: Callable[[Dyn], Any], indices: Any, lanes: Any = True
-) -> tuple[int, Any, Any] | None:
+    claimed: Callable[[Dyn], Stride],
+    true: Callable[[Dyn], Stride],
+    indices: Ints,
+    lanes: BoolOrArray = True,
+) -> tuple[int, IntTuple, IntTuple] | None:
     """The lowest index where two functions differ for one of `lanes`, with both their values."""
     index = Dyn(indices[:, None, None])  # the other two axes are the simulator's lanes
     got, wanted = add(0, claimed(index)), add(0, true(index))
-    zero = add(_times(got, 0), _times(wanted, 0))  # gives both coordinates the same entries
+    zero = add(_zeros_like(got), _zeros_like(wanted))  # gives both coordinates the same entries
     got, wanted = add(got, zero), add(wanted, zero)
-    differs = np.zeros(index.value.shape, bool)
+    differs = np.zeros((len(indices), 1, 1), bool)
     for x, y in zip(leaves(got), leaves(wanted), strict=True):
         differs = differs | ((value_of(x) != value_of(y)) & lanes)
     if not differs.any():
         return None
     place = np.unravel_index(differs.argmax(), differs.shape)
 
-    def there(x: Any) -> Any:
-        if type(x) is tuple:
+    def there(x: IntTuple) -> IntTuple:
+        if isinstance(x, tuple):
             return tuple(map(there, x))
         return int(np.broadcast_to(value_of(x), differs.shape)[place])
 
     return int(indices[place[0]]), there(got), there(wanted)
 
 
-def _times(x: Any, factor: int) -> Any:
-    return tuple(_times(entry, factor) for entry in x) if type(x) is tuple else x * factor
+def _zeros_like(x: IntTuple) -> IntTuple:
+    return map_leaves(lambda _: 0, x)
 
 
 def check_composition(a: Layout, b: Layout, result: Layout) -> None:
@@ -74,7 +79,7 @@ def check_composition(a: Layout, b: Layout, result: Layout) -> None:
             fix="Tile mode by mode with a tuple, or choose extents that divide.",
             coordinate=idx2crd(min(kept, count), b.shape),
         )
-    if found := first_difference(result.at, lambda i: a.at(b.at(i)), telling_indices(extents)):
+    if found := first_difference(result.at, lambda i: a.at(b.at(i)), indices_to_try(extents)):
         index, got, wanted = found
         coordinate = idx2crd(index, b.shape)
         raise UnsoundError(

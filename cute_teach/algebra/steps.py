@@ -1,29 +1,35 @@
-"""`explain`: the operations say what they are doing as they go, and this module listens."""
+"""`explain`: each operation reports its steps through `note`, and this module collects them."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, ParamSpec
 
 from .errors import CuteError
 from .layout import from_modes
 from .text import to_text
 
+__all__ = ["explain"]
 
-class Step(NamedTuple):
+P = ParamSpec("P")
+
+
+class ExplainedStep(NamedTuple):
     depth: int
     text: str
-    values: tuple[Any, ...]
+    values: tuple[object, ...]
 
 
 @dataclass(repr=False)
 class Explanation:
     """The steps of one operation, and its `result` or the `error` that ended it."""
 
-    steps: list[Step] = field(default_factory=list)
-    result: Any = None
+    steps: list[ExplainedStep] = field(default_factory=list)
+    result: object = None
     error: CuteError | None = None
     depth: int = 0
     subject: str = ""  # the kind of operation that was asked about
@@ -40,7 +46,7 @@ class Explanation:
 listener: ContextVar[Explanation | None] = ContextVar("listener", default=None)
 
 
-def note(template: str, *values: Any) -> None:
+def note(template: str, *values: object) -> None:
     """Report a step. It costs almost nothing unless `explain` is listening."""
     if explanation := listener.get():
         values = tuple(from_modes(v.copy()) if type(v) is list else v for v in values)
@@ -50,11 +56,11 @@ def note(template: str, *values: Any) -> None:
             value if type(value) is int and not any(place.groups()) else brief(value)
             for place, value in zip(places, values, strict=True)
         )
-        explanation.steps.append(Step(explanation.depth, template.format(*texts), values))
+        explanation.steps.append(ExplainedStep(explanation.depth, template.format(*texts), values))
 
 
-def brief(value: Any) -> str:
-    """Atoms and tiled copies print as several lines, so they offer a form of one."""
+def brief(value: object) -> str:
+    """A value as one line. Atoms and tiled copies print as several, so they have a `brief`."""
     return getattr(value, "brief", None) or to_text(value)
 
 
@@ -67,7 +73,7 @@ def listening(explanation: Explanation | None) -> Iterator[None]:
         listener.reset(token)
 
 
-def explain(operation: Callable[..., Any], *args: Any, **options: Any) -> Explanation:
+def explain(operation: Callable[P, object], *args: P.args, **options: P.kwargs) -> Explanation:
     """The steps that `operation(*args)` takes, with their values, up to a refusal if there is one.
 
     An operation of another kind that it calls is one line. Explain that one to see inside it.

@@ -1,11 +1,15 @@
 """Strides that pack a shape with no gaps."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from enum import Enum
-from typing import Any
 
-from .integers import is_constant
+from .basis import Stride
+from .integers import Int, is_constant
 from .tuples import IntTuple, leaves, map_leaves, nest_like, product
+
+__all__ = ["LayoutLeft", "LayoutRight"]
 
 
 class Major(Enum):
@@ -23,7 +27,7 @@ class Major(Enum):
 LayoutLeft, LayoutRight = Major.LayoutLeft, Major.LayoutRight
 
 
-def running_strides(extents: Iterable[Any], stride: Any = 1) -> list[Any]:
+def running_strides(extents: Iterable[Int], stride: Int = 1) -> list[Int]:
     """Each stride is the product of the extents before it. A static extent of 1 gets stride 0."""
     strides = []
     for extent in extents:
@@ -32,7 +36,7 @@ def running_strides(extents: Iterable[Any], stride: Any = 1) -> list[Any]:
     return strides
 
 
-def compact_strides(shape: IntTuple, order: Any = LayoutLeft) -> IntTuple:
+def compact_strides(shape: IntTuple, order: Major | Stride = LayoutLeft) -> IntTuple:
     """Pack `shape` from its left, from its right, or by a tuple that ranks its modes."""
     if order is LayoutLeft:
         return nest_like(shape, iter(running_strides(leaves(shape))))

@@ -8,18 +8,24 @@
 [0, 1, 2, 3, 6, 7, 4, 5]
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import final, overload
 
 import numpy as np
 
+from .arrays import IntOrArray, Ints
 from .display import Drawable
 from .errors import CuteError
-from .integers import Dyn, as_integer, as_static, value_of
+from .integers import Dyn, Int, as_integer, as_static, value_of
+
+__all__ = ["Swizzle"]
 
 MAX_BITS = 31  # CuTe keeps a swizzle's masks in an `int`
 
 
+@final
 @dataclass(frozen=True, repr=False)
 class Swizzle(Drawable):
     """`Swizzle(B, M, S)`. With a negative S, the low field is XORed into the high one."""
@@ -67,11 +73,17 @@ class Swizzle(Drawable):
     def flip_mask(self) -> int:
         return ((1 << self.bits) - 1) << (self.base - min(self.shift, 0))
 
-    def __call__(self, offset: Any) -> Any:
+    @overload
+    def __call__(self, offset: int) -> int: ...
+    @overload
+    def __call__(self, offset: Dyn) -> Dyn: ...
+    @overload
+    def __call__(self, offset: Ints) -> Ints: ...
+    def __call__(self, offset: Int | Ints) -> Int | Ints:
         if isinstance(offset, Dyn):
             return Dyn(self(offset.value))
         if not (isinstance(offset, np.ndarray) and offset.dtype.kind in "iu"):
-            offset = as_integer(offset, "an offset")
+            offset = int(as_integer(offset, "an offset"))
         flips = offset & self.read_mask
         if self.shift >= 0:
             flips >>= self.shift
@@ -89,7 +101,7 @@ class MixedBits(Dyn):
 
     __slots__ = ("fixed", "mask")
 
-    def __init__(self, value: Any, mask: int, fixed: int = 0) -> None:
+    def __init__(self, value: IntOrArray, mask: int, fixed: int = 0) -> None:
         super().__init__(value)
         self.mask, self.fixed = mask, fixed
 
@@ -98,18 +110,18 @@ class MixedBits(Dyn):
         return f"M_{self.fixed}|({value & self.mask}&{self.mask})={value}"
 
 
-def mixed_bits(value: Any, mask: int, fixed: int = 0) -> Any:
+def mixed_bits(value: IntOrArray, mask: int, fixed: int = 0) -> Int:
     return MixedBits(value, mask, fixed & ~mask) if mask else fixed
 
 
-def known_bits(x: Any) -> tuple[int, int]:
+def known_bits(x: Int) -> tuple[int, int]:
     """(mask of the run-time bits, value of the static bits)"""
     if type(x) is MixedBits:
         return x.mask, x.fixed
     return (0, x) if type(x) is int else (-1, 0)
 
 
-def xor_bits(a: Any, b: Any) -> Any:
+def xor_bits(a: Int, b: Int) -> Int:
     """XOR, keeping track of which bits stay static."""
     (mask_a, fixed_a), (mask_b, fixed_b) = known_bits(a), known_bits(b)
     value, mask = value_of(a) ^ value_of(b), mask_a | mask_b

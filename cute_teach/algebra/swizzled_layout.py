@@ -1,25 +1,31 @@
 """A swizzled layout: `swizzle(offset + inner(coord))`, printed `Sw<B,M,S> o offset o inner`."""
 
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
 
-from .basis import Basis
+from dataclasses import dataclass
+from typing import Any, TypeAlias, final, overload
+
 from .composition import composition as compose_layouts
 from .errors import CuteError, UnsoundError
-from .integers import as_integer, is_constant, lowest_bit
-from .layout import Layout, Wrapper
+from .integers import Int, as_integer, is_constant, lowest_bit
+from .layout import Layout, M, Tiler, Wrapper, has_integer_strides
 from .operation import checking, require_layout, unchecked
-from .soundness import first_difference, telling_indices
+from .soundness import first_difference, indices_to_try
 from .swizzle import Swizzle
-from .swizzled_slice import slice_swizzled
+from .swizzled_slice import UnderSwizzle, slice_swizzled
 from .text import to_text
-from .tuples import IntTuple, idx2crd, leaves
+from .tuples import Coord, IntTuple, idx2crd, leaves
+
+__all__ = ["ComposedLayout", "composition"]
 
 
+@final
 @dataclass(frozen=True, repr=False)
-class ComposedLayout(Wrapper):
+class ComposedLayout(UnderSwizzle):
+    """`swizzle(offset + inner(coord))`. Build one with `composition(swizzle, layout)`."""
+
     swizzle: Swizzle
-    offset: Any
+    offset: Int
     inner: Layout
 
     def __post_init__(self) -> None:
@@ -30,23 +36,27 @@ class ComposedLayout(Wrapper):
             )
         object.__setattr__(self, "offset", as_integer(self.offset, "the offset"))
         require_layout(self.inner, "What a swizzle is applied to")
-        if any(type(stride) is Basis for _, stride in self.inner.modes):
+        if not has_integer_strides(self.inner.modes):
             raise CuteError(f"A swizzle permutes offsets, and {self.inner} gives coordinates.")
 
     @property
     def shape(self) -> IntTuple:
         return self.inner.shape
 
-    def around(self, inner: Layout) -> Any:
+    def around(self, inner: Layout) -> ComposedLayout:
         return ComposedLayout(self.swizzle, self.offset, inner)
 
-    def at(self, coord: IntTuple) -> Any:
-        return self.swizzle(self.offset + self.inner.at(coord))
+    def moved_to(self, offset: Int, inner: Layout) -> ComposedLayout:
+        return ComposedLayout(self.swizzle, offset, inner)
 
-    def sliced(self, coord: IntTuple) -> Any:
+    def at(self, coord: Coord) -> Int:
+        offset: Int = self.offset + self.inner.at(coord)
+        return self.swizzle(offset)
+
+    def sliced(self, coord: Coord) -> LayoutLike:
         return self.slice_and_offset(coord)[0]
 
-    def slice_and_offset(self, coord: IntTuple) -> tuple[Any, Any]:
+    def slice_and_offset(self, coord: Coord) -> tuple[LayoutLike, Int]:
         if all(leaf is None for leaf in leaves(coord)):
             return self.around(self.inner.sliced(coord)), 0
         return slice_swizzled(self, coord)
@@ -55,14 +65,17 @@ class ComposedLayout(Wrapper):
         return f"{self.swizzle} o {to_text(self.offset)} o {self.inner}"
 
 
-def swizzled(swizzle: Swizzle, offset: Any, inner: Layout) -> Any:
+LayoutLike: TypeAlias = Layout | ComposedLayout
+
+
+def swizzled(swizzle: Swizzle, offset: Int, inner: Layout) -> LayoutLike:
     """A swizzle of no bits changes nothing, and CuTe leaves it out."""
     if swizzle.bits == 0 and is_constant(offset, 0):
         return inner
     return ComposedLayout(swizzle, offset, inner)
 
 
-def swizzle_from_masks(read: Any, flip: Any) -> Swizzle:
+def swizzle_from_masks(read: object, flip: object) -> Swizzle:
     """The swizzle that XORs the bits of `read` into those of `flip`."""
     if type(read) is int and type(flip) is int:
         if read == flip == 0:
@@ -72,7 +85,7 @@ def swizzle_from_masks(read: Any, flip: Any) -> Swizzle:
             swizzle = Swizzle(read.bit_count(), min(low_read, low_flip), low_read - low_flip)
             if (swizzle.read_mask, swizzle.flip_mask) == (read, flip):
                 return swizzle
-    uneven = type(read) is type(flip) is int and read.bit_count() != flip.bit_count()
+    uneven = type(read) is int and type(flip) is int and read.bit_count() != flip.bit_count()
     raise CuteError(
         f"No swizzle reads the bits of {to_text(read)} and flips those of {to_text(flip)}.",
         why="A swizzle needs two separate, unbroken, static fields of the same width.",
@@ -81,11 +94,11 @@ def swizzle_from_masks(read: Any, flip: Any) -> Swizzle:
     )
 
 
-def _swizzle_first(layout: Layout, swizzle: Swizzle) -> Any:
+def _swizzle_first(layout: Layout, swizzle: Swizzle) -> LayoutLike:
     """`layout(swizzle(i))`. CuTe moves the swizzle outside, to where the layout sends its bits."""
     moved = swizzle_from_masks(layout.at(swizzle.read_mask), layout.at(swizzle.flip_mask))
     result = swizzled(moved, 0, layout)
-    indices = telling_indices([int(extent) for extent, _ in layout.modes])
+    indices = indices_to_try([int(extent) for extent, _ in layout.modes])
     wrong = checking.get() and first_difference(result.at, lambda i: layout.at(swizzle(i)), indices)
     if wrong:
         index, got, wanted = wrong
@@ -101,18 +114,32 @@ def _swizzle_first(layout: Layout, swizzle: Swizzle) -> Any:
     return result
 
 
-def composition(a: Any, *rest: Any) -> Any:
+@overload
+def composition(a: M, b: Tiler) -> M: ...
+@overload
+def composition(a: Layout, b: Swizzle | ComposedLayout) -> LayoutLike: ...
+@overload
+def composition(a: Swizzle, b: Layout) -> LayoutLike: ...
+@overload
+def composition(a: Swizzle, b: Int, layout: Layout, /) -> LayoutLike: ...
+@overload
+def composition(a: Swizzle, b: Swizzle) -> Swizzle: ...
+@overload
+def composition(a: M, b: ComposedLayout) -> M: ...
+def composition(a: Any, b: Any, *more: Layout) -> object:
     """`a` after `b`: a layout, tensor or swizzle after a layout or tiler.
+
+    A swizzle may take an offset too: `composition(swizzle, offset, layout)`.
 
     >>> composition(Swizzle(1, 1, 1), Layout((8, 8)))
     Sw<1,1,1> o _0 o (_8,_8):(_1,_8)
     """
-    if len(rest) != 1 and not (len(rest) == 2 and type(a) is Swizzle):
+    if more and not (len(more) == 1 and type(a) is Swizzle):
         raise CuteError(
-            f"composition takes two arguments, not {len(rest) + 1}.",
+            f"composition takes two arguments, not {len(more) + 2}.",
             fix="To go mode by mode, pass one tuple: composition(A, (B0, B1)).",
         )
-    b = rest[-1]
+    offset, b = (b, more[0]) if more else (0, b)
     if type(b) is Swizzle:
         if type(a) is Swizzle:
             if a.shift != b.shift:
@@ -125,8 +152,9 @@ def composition(a: Any, *rest: Any) -> Any:
             return swizzle_from_masks(a.read_mask ^ b.read_mask, a.flip_mask ^ b.flip_mask)
         return _swizzle_first(require_layout(a, "What comes after a swizzle"), b)
     if type(a) is Swizzle:
-        offset = as_integer(rest[0], "the offset") if len(rest) == 2 else 0
-        return swizzled(a, offset, require_layout(b, "What a swizzle is applied to"))
+        return swizzled(
+            a, as_integer(offset, "the offset"), require_layout(b, "What a swizzle is applied to")
+        )
     if type(b) is ComposedLayout and is_constant(b.offset, 0):
         if isinstance(a, Wrapper):
             return a.changed(lambda inner: composition(inner, b))

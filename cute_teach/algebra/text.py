@@ -1,11 +1,15 @@
 """What `cute::print` prints."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import SupportsIndex
 
 import numpy as np
 
+__all__ = ["to_text"]
 
-def to_text(x: Any) -> str:
+
+def to_text(x: object) -> str:
     """The text of `cute::print(x)`, for plain integers and tuples too.
 
     >>> to_text((8, (2, None)))
@@ -18,7 +22,7 @@ def to_text(x: Any) -> str:
     return "_" if x is None else str(x)
 
 
-def counted(number: Any, noun: str) -> str:
+def counted(number: SupportsIndex, noun: str) -> str:
     """For messages: 1 mode, 2 modes, 1,024 accesses."""
     count = int(number)
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -3,33 +3,41 @@
 A layout treats its target as one long sequence. A tuple goes mode by mode.
 """
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .errors import CuteError
-from .integers import Dyn
-from .layout import Layout, join, split
+from .integers import Dyn, T, as_integer
+from .layout import Layout, Tiler, join, split
 from .steps import note
 from .text import counted, to_text
-from .tuples import wrap
+from .tuples import Coord, wrap
 
 
-def as_tile(tiler: Any) -> Layout:
+def as_tile(tiler: object) -> Layout:
     """An integer n stands for the first n elements."""
     if not isinstance(tiler, int | np.integer | Dyn):
         raise CuteError(
             f"A tiler is an integer, a plain layout, None or a tuple of those, not {tiler!r:.80}.",
             fix="Divide with // rather than /." if isinstance(tiler, float) else "",
         )
-    return Layout(tiler)
+    return Layout(as_integer(tiler, "a tiler"))
+
+
+def as_tiler(tiler: object) -> Tiler:
+    """Check a user's tiler, and turn its lists into tuples."""
+    if isinstance(tiler, tuple | list):
+        return tuple(map(as_tiler, tiler))
+    return tiler if tiler is None or type(tiler) is Layout else as_tile(tiler).shape
 
 
 def by_mode(
-    function: Callable[[Layout, Any], Layout],
+    function: Callable[[Layout, T], Layout],
     layout: Layout,
-    tiler: Any,
+    tiler: Sequence[T],
     assertion: str,
     keep_rest: bool = True,
 ) -> Layout:
@@ -47,7 +55,7 @@ def by_mode(
     return join(done + modes[len(tiler) :] if keep_rest else done)
 
 
-def gather_tiles(layout: Layout, tiler: Any) -> Layout:
+def gather_tiles(layout: Layout, tiler: Tiler) -> Layout:
     """From ((tile, rest), (tile, rest), ...) make ((tile, tile), (rest, rest, ...))."""
     modes = split(layout)
     if isinstance(tiler, tuple | list):
@@ -66,11 +74,11 @@ def gather_tiles(layout: Layout, tiler: Any) -> Layout:
 
 def unpack(zipped: Layout, tile_too: bool) -> Layout:
     """Lift the parts of the rest, and perhaps of the tile, to the top level."""
-    tile, rest = zipped.shape
+    tile, rest = wrap(zipped.shape)
     note("Drop the parentheses around " + ("both modes" if tile_too else "mode 1"))
     return zipped.sliced((blanks(len(wrap(tile)) if tile_too else 1), blanks(len(wrap(rest)))))
 
 
-def blanks(count: int) -> Any:
+def blanks(count: int) -> Coord:
     """A coordinate that keeps `count` modes. As in CuTe, a single one gets no parentheses."""
     return None if count == 1 else (None,) * count

@@ -1,28 +1,31 @@
 """How wide a copy may be: what the compiler can prove about neighbours and alignment."""
 
+from __future__ import annotations
+
 from math import gcd
-from typing import Any
 
 from .coalesce import coalesce
 from .composition import composition
 from .divide import logical_divide
 from .integers import is_constant
 from .inverse import right_inverse
-from .layout import Wrapper, from_modes, split
+from .layout import Mapping, Wrapper, from_modes, split
 from .modes import plain_layout, size
-from .operation import procedure, unchecked
+from .operation import explained, unchecked
 from .swizzle import Swizzle, known_bits
-from .swizzled_layout import ComposedLayout
+from .swizzled_layout import ComposedLayout, LayoutLike
+
+__all__ = ["max_common_vector"]
 
 
-def _swizzle_of(x: Any) -> Swizzle | None:
+def _swizzle_of(x: Mapping) -> Swizzle | None:
     if type(x) is ComposedLayout:
         return x.swizzle
     return _swizzle_of(x.inner) if isinstance(x, Wrapper) else None
 
 
-@procedure
-def max_common_vector(a: Any, b: Any) -> int:
+@explained
+def max_common_vector(a: Mapping, b: Mapping) -> int:
     """How many elements, from the first on, are neighbours in both layouts.
 
     >>> from cute_teach import Layout
@@ -41,7 +44,7 @@ def max_common_vector(a: Any, b: Any) -> int:
     return min(run, *(1 << swizzle.base for swizzle in swizzles if swizzle))
 
 
-def max_alignment(layout: Any) -> int:
+def max_alignment(layout: LayoutLike) -> int:
     """The number of elements that every run starts at a multiple of. Run-time strides pass."""
     if type(layout) is ComposedLayout:
         mask, fixed = known_bits(layout.offset)
@@ -54,4 +57,4 @@ def max_alignment(layout: Any) -> int:
             ]
         )
         run, starts = split(logical_divide(static, right_inverse(static)))
-    return gcd(size(run), *(stride for _, stride in starts.modes))
+    return gcd(size(run), *(stride for _, stride in starts.modes if type(stride) is int))

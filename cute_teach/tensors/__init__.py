@@ -1,132 +1,27 @@
-"""Element types, pointers, tensors, partitions, copy atoms and TiledCopy."""
+"""Element types, pointers, tensors, partitions, copy atoms and TiledCopy.
 
-from .atom import Copy_Atom
-from .copy_ops import (
-    SM80_CP_ASYNC_CACHEALWAYS,
-    SM80_CP_ASYNC_CACHEALWAYS_ZFILL,
-    SM80_CP_ASYNC_CACHEGLOBAL,
-    SM80_CP_ASYNC_CACHEGLOBAL_ZFILL,
-    AutoVectorizingCopy,
-    AutoVectorizingCopyWithAssumedAlignment,
-    DefaultCopy,
-    SM75_U16x2_LDSM_T,
-    SM75_U16x4_LDSM_T,
-    SM75_U16x8_LDSM_T,
-    SM75_U32x1_LDSM_N,
-    SM75_U32x2_LDSM_N,
-    SM75_U32x4_LDSM_N,
-    SM90_U16x2_STSM_T,
-    SM90_U16x4_STSM_T,
-    SM90_U16x8_STSM_T,
-    SM90_U32x1_STSM_N,
-    SM90_U32x2_STSM_N,
-    SM90_U32x4_STSM_N,
-    UniversalCopy,
-)
-from .element_types import (
-    bfloat16_t,
-    bool_t,
-    float32_t,
-    float64_t,
-    half_t,
-    int4_t,
-    int8_t,
-    int16_t,
-    int32_t,
-    int64_t,
-    uint1_t,
-    uint2_t,
-    uint4_t,
-    uint8_t,
-    uint16_t,
-    uint32_t,
-    uint64_t,
-    uint128_t,
-)
-from .partition import local_partition, local_tile
-from .pointers import make_gmem_ptr, make_smem_ptr
-from .predicate import in_bounds
-from .printing import print_tensor
-from .source_text import to_cpp, to_python
-from .tensor import (
-    Tensor,
-    coords,
-    from_numpy,
-    make_fragment_like,
-    make_identity_tensor,
-    make_tensor,
-    make_tensor_like,
-    offsets,
-    recast,
-)
-from .tiled_copy import (
-    TiledCopy,
-    make_tiled_copy,
-    make_tiled_copy_D,
-    make_tiled_copy_impl,
-    make_tiled_copy_S,
-)
+A file's `__all__` lists what it adds to `cute_teach`.
+"""
 
-__all__ = [
-    "SM80_CP_ASYNC_CACHEALWAYS",
-    "SM80_CP_ASYNC_CACHEALWAYS_ZFILL",
-    "SM80_CP_ASYNC_CACHEGLOBAL",
-    "SM80_CP_ASYNC_CACHEGLOBAL_ZFILL",
-    "AutoVectorizingCopy",
-    "AutoVectorizingCopyWithAssumedAlignment",
-    "Copy_Atom",
-    "DefaultCopy",
-    "SM75_U16x2_LDSM_T",
-    "SM75_U16x4_LDSM_T",
-    "SM75_U16x8_LDSM_T",
-    "SM75_U32x1_LDSM_N",
-    "SM75_U32x2_LDSM_N",
-    "SM75_U32x4_LDSM_N",
-    "SM90_U16x2_STSM_T",
-    "SM90_U16x4_STSM_T",
-    "SM90_U16x8_STSM_T",
-    "SM90_U32x1_STSM_N",
-    "SM90_U32x2_STSM_N",
-    "SM90_U32x4_STSM_N",
-    "Tensor",
-    "TiledCopy",
-    "UniversalCopy",
-    "bfloat16_t",
-    "bool_t",
-    "coords",
-    "float32_t",
-    "float64_t",
-    "from_numpy",
-    "half_t",
-    "in_bounds",
-    "int4_t",
-    "int8_t",
-    "int16_t",
-    "int32_t",
-    "int64_t",
-    "local_partition",
-    "local_tile",
-    "make_fragment_like",
-    "make_gmem_ptr",
-    "make_identity_tensor",
-    "make_smem_ptr",
-    "make_tensor",
-    "make_tensor_like",
-    "make_tiled_copy",
-    "make_tiled_copy_D",
-    "make_tiled_copy_S",
-    "make_tiled_copy_impl",
-    "offsets",
-    "print_tensor",
-    "recast",
-    "to_cpp",
-    "to_python",
-    "uint1_t",
-    "uint2_t",
-    "uint4_t",
-    "uint8_t",
-    "uint16_t",
-    "uint32_t",
-    "uint64_t",
-    "uint128_t",
-]
+# ruff: noqa: F403
+import typing as _typing
+
+from .atom import *
+from .copy_functions import *
+from .copy_ops import *
+from .element_types import *
+from .partition import *
+from .pointers import *
+from .predicate import *
+from .printing import *
+from .recasting import *
+from .source_text import *
+from .tensor import *
+from .tiled_copy import *
+
+if not _typing.TYPE_CHECKING:  # a type checker follows the imports above
+    __all__ = [
+        name
+        for name, value in globals().items()
+        if not name.startswith("_") and type(value) is not type(_typing)
+    ]

@@ -1,5 +1,7 @@
 """A copy atom: one instruction, counted in elements instead of bits."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 from ..algebra.errors import CuteError
@@ -9,6 +11,8 @@ from ..algebra.operation import unchecked
 from ..algebra.recast import upcast
 from .copy_ops import CopyOp
 from .element_types import ElementType, require_type
+
+__all__ = ["Copy_Atom"]
 
 
 @dataclass(unsafe_hash=True, repr=False)
@@ -34,7 +38,7 @@ class Copy_Atom:
 
     def _in_elements(self, bits: Layout, side: str) -> Layout:
         with unchecked():
-            layout: Layout = upcast(bits, self.dtype.bits)
+            layout = upcast(bits, self.dtype.bits)
         if size(layout, 0) != size(bits, 0):
             raise CuteError(
                 f"{self.op} can't move {self.dtype}: it would split each element between threads.",
@@ -43,6 +47,16 @@ class Copy_Atom:
                 assertion=f"CopyOperation is not valid for {side} of ValType.",
             )
         return layout
+
+    @property
+    def src_values(self) -> int:
+        """How many elements of the source one thread gives to one call."""
+        return int(size(self.src, 1))
+
+    @property
+    def dst_values(self) -> int:
+        """How many elements of the destination one thread gets from one call."""
+        return int(size(self.dst, 1))
 
     @property
     def brief(self) -> str:

@@ -3,34 +3,42 @@
 On tensors with no data they move nothing, but still refuse what CuTe refuses.
 """
 
-from dataclasses import replace
+from __future__ import annotations
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..algebra.errors import CuteError
+from ..algebra.errors import CuteError, UnsoundError
+from ..algebra.integers import Int
+from .atom import Copy_Atom
+from .copy_ops import CopyOp
 from .copy_plan import CopyPlan
 from .copying import plan_copy
-from .element_types import unsigned
-from .tensor import Tensor, require_tensor
+from .predicate import Predicate
+from .tensor import Tensor, move_bits, require_tensor
+from .tiled_copy import TiledCopy
+
+__all__ = ["clear", "copy", "copy_aligned", "copy_if", "fill"]
 
 
-def copy(*args: Any) -> None:
+def copy(*args: Tensor | TiledCopy | Copy_Atom | CopyOp) -> None:
     """`copy(src, dst)`, or `copy(tiled_copy_or_atom, src, dst)`."""
     _move_now(*plan_call("copy", args))
 
 
-def copy_aligned(*args: Any) -> None:
+def copy_aligned(*args: Tensor) -> None:
     """`copy(src, dst)`, with a promise that pointers and run-time strides are 128-bit aligned."""
     _move_now(*plan_call("copy_aligned", args))
 
 
-def copy_if(*args: Any) -> None:
+def copy_if(*args: Tensor | Predicate | TiledCopy | Copy_Atom) -> None:
     """`copy_if(tiled_copy, predicate, src, dst)`. A vector goes by its first element's verdict."""
     _move_now(*plan_call("copy_if", args))
 
 
-def fill(tensor: Tensor, value: Any) -> None:
+def fill(tensor: Tensor, value: float | Int) -> None:
     """Set every element to `value`."""
     require_tensor(tensor, "What is filled", of_data=True)[None] = value
 
@@ -40,7 +48,7 @@ def clear(tensor: Tensor) -> None:
     fill(tensor, 0)
 
 
-def plan_call(name: str, args: Any) -> tuple[CopyPlan, Tensor, Tensor]:
+def plan_call(name: str, args: Sequence[Any]) -> tuple[CopyPlan, Tensor, Tensor]:
     form = "predicate, src, dst" if name == "copy_if" else "src, dst"
     extra = len(args) - len(form.split())
     if extra not in ((0,) if name == "copy_aligned" else (0, 1)):
@@ -54,9 +62,19 @@ def plan_call(name: str, args: Any) -> tuple[CopyPlan, Tensor, Tensor]:
 
 
 def _move_now(plan: CopyPlan, src: Tensor, dst: Tensor) -> None:
+    if plan.uneven_stride is not None:
+        vector = plan.src.bits // src.pointer.dtype.bits
+        raise UnsoundError(
+            f"CuTe compiles this copy, but moves the wrong elements: it takes vectors of {vector} "
+            f"across a run-time stride of {plan.uneven_stride}.",
+            why=f"This copy assumes that run-time strides are multiples of {vector}. CuTe divides "
+            "the stride and drops the remainder.",
+            fix=f"Pad that stride to a multiple of {vector}, or use plain copy(src, dst).",
+            cute_result=plan,
+        )
     if src.pointer.allocation is None and dst.pointer.allocation is None:
         return
-    if plan.op and plan.op.kind not in ("plain", "auto"):
+    if plan.op and (plan.op.is_async or plan.op.is_warp_wide):
         raise CuteError(
             f"{plan.op} is an instruction of the GPU, and moves data only in a kernel.",
             fix="Put the copy in a function under @cute.kernel.",
@@ -64,11 +82,8 @@ def _move_now(plan: CopyPlan, src: Tensor, dst: Tensor) -> None:
     enabled = np.broadcast_to(plan.enabled, (plan.calls, 1, 1)).ravel()
     if not enabled.any():
         return
-    piece = unsigned(min(plan.src.bits, 8))
-    within = np.arange(0, plan.src.bits, piece.bits)
     reads, writes = (
-        (tensor.pointer.address + side.offsets.reshape(-1, 1)[enabled] + within).ravel()
+        tensor.pointer.address + side.offsets.reshape(-1, 1)[enabled]
         for tensor, side in ((src, plan.src), (dst, plan.dst))
     )
-    source, target = (Tensor(replace(t.pointer, dtype=piece), t.layout) for t in (src, dst))
-    target.write(writes, source.read(reads))
+    move_bits(src, reads, dst, writes, plan.src.bits)

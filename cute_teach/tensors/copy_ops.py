@@ -1,5 +1,7 @@
 """The instructions that a copy can be made of, and which bits each thread gives and gets."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 
 from ..algebra.errors import CuteError
@@ -7,6 +9,29 @@ from ..algebra.integers import as_static
 from ..algebra.layout import Layout
 from .element_types import ElementType, require_type, uint32_t, uint128_t, unsigned
 from .pointers import Space
+
+__all__ = [
+    "SM80_CP_ASYNC_CACHEALWAYS",
+    "SM80_CP_ASYNC_CACHEALWAYS_ZFILL",
+    "SM80_CP_ASYNC_CACHEGLOBAL",
+    "SM80_CP_ASYNC_CACHEGLOBAL_ZFILL",
+    "AutoVectorizingCopy",
+    "AutoVectorizingCopyWithAssumedAlignment",
+    "DefaultCopy",
+    "SM75_U16x2_LDSM_T",
+    "SM75_U16x4_LDSM_T",
+    "SM75_U16x8_LDSM_T",
+    "SM75_U32x1_LDSM_N",
+    "SM75_U32x2_LDSM_N",
+    "SM75_U32x4_LDSM_N",
+    "SM90_U16x2_STSM_T",
+    "SM90_U16x4_STSM_T",
+    "SM90_U16x8_STSM_T",
+    "SM90_U32x1_STSM_N",
+    "SM90_U32x2_STSM_N",
+    "SM90_U32x4_STSM_N",
+    "UniversalCopy",
+]
 
 WARP = 32  # lanes
 

@@ -1,8 +1,10 @@
 """The loads and stores that one call of `copy` turns into."""
 
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
 
+from dataclasses import dataclass
+
+from ..algebra.arrays import BoolOrArray, Ints
 from .copy_ops import CopyOp
 
 
@@ -14,7 +16,7 @@ class Operand:
     """
 
     bits: int
-    offsets: Any
+    offsets: Ints
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,8 @@ class CopyPlan:
     src: Operand
     dst: Operand
     counted_bits: int  # the size that CuTe took an element to have
-    enabled: Any = True  # the predicate, by (call, block, thread)
-    uneven_stride: Any = None  # a run-time stride that breaks the assumed alignment
+    enabled: BoolOrArray = True  # the predicate, by (call, block, thread)
+    uneven_stride: int | None = None  # a run-time stride that breaks the assumed alignment
 
     @property
     def calls(self) -> int:

@@ -1,12 +1,13 @@
 """The copies that CuTe refuses, and those that it would get wrong."""
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
 
+from ..algebra.arrays import Ints
 from ..algebra.errors import CuteError, UnsoundError
 from ..algebra.integers import Dyn, is_constant
-from ..algebra.layout import Layout
+from ..algebra.layout import Layout, Mapping
 from ..algebra.listing import spread
 from ..algebra.modes import plain_layout, rank, size
 from ..algebra.text import to_text
@@ -14,10 +15,11 @@ from .atom import Copy_Atom
 from .copy_ops import CopyOp
 from .copy_plan import CopyPlan, Operand
 from .predicate import Predicate
-from .tensor import Tensor, addresses, recast, require_tensor
+from .recasting import recast
+from .tensor import Tensor, addresses, require_tensor
 
 
-def check_arguments(atom: Any, src: Any, dst: Any, predicate: Any) -> None:
+def check_arguments(atom: object, src: object, dst: object, predicate: object) -> None:
     source = require_tensor(src, "A copy's source", of_data=True).pointer.dtype
     destination = require_tensor(dst, "A copy's destination", of_data=True).pointer.dtype
     if source != destination:
@@ -26,7 +28,7 @@ def check_arguments(atom: Any, src: Any, dst: Any, predicate: Any) -> None:
             why="C++ would convert or reinterpret each element, depending on the atom.",
             fix="Use the same type on both sides, or recast one of them.",
         )
-    bare_auto = isinstance(atom, CopyOp) and atom.kind == "auto" and predicate is None
+    bare_auto = isinstance(atom, CopyOp) and atom.chooses_width and predicate is None
     if not (atom is None or isinstance(atom, Copy_Atom) or bare_auto):
         raise CuteError(
             f"A copy is made by a TiledCopy or a Copy_Atom, not by a {type(atom).__name__}.",
@@ -42,7 +44,7 @@ def check_arguments(atom: Any, src: Any, dst: Any, predicate: Any) -> None:
         )
 
 
-def require_same_size(src: Any, dst: Any) -> None:
+def require_same_size(src: Mapping, dst: Mapping) -> None:
     if int(size(src)) != int(size(dst)):
         what = "predicate" if isinstance(src, Predicate) else "source"
         raise CuteError(
@@ -53,7 +55,20 @@ def require_same_size(src: Any, dst: Any) -> None:
         )
 
 
-def require_same_rank(*tensors: Any) -> None:
+def require_one_call(atom: Copy_Atom, src: Tensor, dst: Tensor) -> None:
+    """CuTe makes a call as soon as either side has the atom's size. Both must have it."""
+    sides = ("source", src, atom.src_values), ("destination", dst, atom.dst_values)
+    for side, tensor, values in sides:
+        if int(size(tensor)) != values:
+            raise CuteError(
+                f"One call of {atom.brief} moves {values} values, but the {side} has "
+                f"{size(tensor)} for it, as {to_text(tensor.shape)}.",
+                why="C++ would move the whole vector anyway, whatever else lies in its place.",
+                fix="Cut tiles of the same shape, and partition them alike.",
+            )
+
+
+def require_same_rank(*tensors: Mapping | None) -> None:
     given = [tensor for tensor in tensors if tensor is not None]
     if len({rank(tensor) for tensor in given}) > 1:
         raise CuteError(
@@ -65,7 +80,7 @@ def require_same_rank(*tensors: Any) -> None:
 
 
 def require_zero_fill_spaces(op: CopyOp, src: Tensor, dst: Tensor) -> None:
-    for tensor, space, side in (src, "gmem", "source"), (dst, "smem", "destination"):
+    for tensor, space, side in (src, op.src_space, "source"), (dst, op.dst_space, "destination"):
         if op.zero_fills and tensor.pointer.space != space:
             raise CuteError(
                 f"{op} needs its {side} in {space}, but it is in {tensor.pointer.space}.",
@@ -75,9 +90,9 @@ def require_zero_fill_spaces(op: CopyOp, src: Tensor, dst: Tensor) -> None:
             )
 
 
-def as_registers(atom: Copy_Atom, tensor: Tensor, side: str, is_swizzled: bool) -> Any:
+def as_registers(atom: Copy_Atom, tensor: Tensor, side: str, is_swizzled: bool) -> Tensor:
     dtype, count = getattr(atom.op, f"{side}_registers")
-    if atom.op.kind == "auto" and dtype.bits < tensor.pointer.dtype.bits:
+    if atom.op.chooses_width and dtype.bits < tensor.pointer.dtype.bits:
         raise CuteError(
             f"copy_if can't use {atom.brief}: it would cut each element into {dtype.bits} bits.",
             why="Only copy chooses a width for an auto-vectorising atom; copy_if does not.",
@@ -93,10 +108,10 @@ def as_registers(atom: Copy_Atom, tensor: Tensor, side: str, is_swizzled: bool) 
     layout = plain_layout(tensor)
     why, fix = _why_no_vector(layout, dtype.bits // tensor.pointer.dtype.bits, is_swizzled)
     fix += ", or use a narrower atom."
-    if atom.op.kind.endswith("matrix") and tensor.pointer.space == "smem" and not is_swizzled:
+    if atom.op.is_warp_wide and tensor.pointer.space == "smem" and not is_swizzled:
         fix = (
             "Each lane must point at 128 contiguous bits. If the tile's stride _1 runs the other "
-            f"way, use the {'_N' if atom.op.name.endswith('_T') else '_T'} form of the atom."
+            f"way, use the {'_N' if atom.op.transposes else '_T'} form of the atom."
         )
     if atom.dtype.bits != tensor.pointer.dtype.bits:
         why = f"The atom counts in {atom.dtype}, and the tensor holds {tensor.pointer.dtype}."
@@ -152,9 +167,9 @@ def shows_swizzle(tensor: Tensor) -> bool:
 def check_plan(plan: CopyPlan, atom: Copy_Atom, src: Tensor, dst: Tensor) -> None:
     """Does each element arrive where `dst(i) = src(i)` would put it?"""
     bits = src.pointer.dtype.storage_bits
-    if atom.op.kind != "auto" and atom.dtype.bits != bits:
+    if not atom.op.chooses_width and atom.dtype.bits != bits:
         return  # the simulator shows what such a copy does
-    if atom.op.kind in ("auto", "plain", "cp.async") and size(atom.src, 1) * bits < plan.src.bits:
+    if not atom.op.is_warp_wide and atom.src_values * bits < plan.src.bits:
         raise UnsoundError(
             f"CuTe compiles copy_if with {atom.brief}, but it moves {plan.src.bits} bits for each "
             f"{bits}-bit element: the call for element 0 overwrites element 1, whatever the "
@@ -164,11 +179,11 @@ def check_plan(plan: CopyPlan, atom: Copy_Atom, src: Tensor, dst: Tensor) -> Non
             coordinate=1,
             cute_result=plan,
         )
-    sides = (src, plan.src, size(atom.src, 1)), (dst, plan.dst, size(atom.dst, 1))
+    sides = (src, plan.src, atom.src_values), (dst, plan.dst, atom.dst_values)
     if any(int(size(tensor)) != plan.calls * values for tensor, _, values in sides):
         return  # repeats were dropped
     in_src, in_dst = (_places_in_operand(*side) for side in sides)
-    if atom.op.kind in ("ldmatrix", "stmatrix"):
+    if atom.op.is_warp_wide:
         wrong = [x != bits * np.arange(x.shape[1])[:, None, None] for x in (in_src, in_dst)]
     else:
         wrong = [(in_src != in_dst) | (in_src < 0) | (in_src >= plan.src.bits)]
@@ -186,10 +201,10 @@ def check_plan(plan: CopyPlan, atom: Copy_Atom, src: Tensor, dst: Tensor) -> Non
             )
 
 
-def _places_in_operand(tensor: Tensor, operand: Operand, values: int) -> Any:
+def _places_in_operand(tensor: Tensor, operand: Operand, values: int) -> Ints:
     """For each (call, value), the bit of the instruction's operand that holds it."""
     listed = addresses(tensor)
     lanes = np.broadcast_shapes(listed.shape[1:], (1, 1))
     register = np.arange(values) * tensor.pointer.dtype.storage_bits // operand.bits
     within = listed.reshape(-1, values, *lanes) - operand.offsets[:, register]
-    return within + (register * operand.bits)[:, None, None]
+    return np.asarray(within + (register * operand.bits)[:, None, None])

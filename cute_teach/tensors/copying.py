@@ -1,47 +1,61 @@
 """How CuTe chooses the instructions for a call of `copy`."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from dataclasses import replace
 from math import gcd
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..algebra.arrays import Ints
 from ..algebra.divide import zipped_divide
 from ..algebra.errors import CuteError
-from ..algebra.integers import Dyn, is_constant, value_of
+from ..algebra.integers import Dyn, Int, is_constant, value_of
 from ..algebra.layout import from_modes
 from ..algebra.modes import cosize, get, group, is_static, plain_layout, prepend, rank, size
 from ..algebra.operation import checking, unchecked
 from ..algebra.strides import running_strides
 from ..algebra.text import to_text
+from ..algebra.tuples import wrap
 from ..algebra.vectors import max_alignment, max_common_vector
 from .atom import Copy_Atom
+from .copy_ops import CopyOp
 from .copy_plan import CopyPlan, Operand
 from .copy_refusals import (
     as_registers,
     check_arguments,
     check_plan,
+    require_one_call,
     require_same_rank,
     require_same_size,
     require_zero_fill_spaces,
     shows_swizzle,
 )
 from .element_types import unsigned
-from .tensor import Tensor, recast
+from .predicate import Predicate
+from .recasting import recast, uneven_stride
+from .tensor import Tensor
 from .tiled_copy import TiledCopy
+
+E = TypeVar("E", bound=np.generic)
 
 
 def plan_copy(
-    atom: Any, src: Tensor, dst: Tensor, predicate: Any = None, aligned: bool = False
+    atom: TiledCopy | Copy_Atom | CopyOp | None,
+    src: Tensor,
+    dst: Tensor,
+    predicate: Predicate | None = None,
+    aligned: bool = False,
 ) -> CopyPlan:
     """The plan of `copy(atom, src, dst)`, or with `atom=None` of `copy(src, dst)`."""
     atom = atom.atom if isinstance(atom, TiledCopy) else atom
     check_arguments(atom, src, dst, predicate)
     # Offsets from the pointer are mostly the same for all threads, so plan without it.
-    src, dst = (Tensor(replace(t.pointer, address=0), t.layout) for t in (src, dst))
+    src, dst = (Tensor(t.pointer.moved_to(0), t.layout) for t in (src, dst))
     op = atom.op if isinstance(atom, Copy_Atom) else atom
-    if isinstance(atom, Copy_Atom) and (op.kind != "auto" or predicate is not None):
+    if isinstance(atom, Copy_Atom) and (not atom.op.chooses_width or predicate is not None):
         with unchecked():
             plan = _plan_calls(atom, src, dst, predicate)
         if checking.get():
@@ -73,8 +87,11 @@ def _plan_vectors(src: Tensor, dst: Tensor, trusted_bits: int) -> CopyPlan:
         width = gcd(run * dtype.bits, trusted_bits)
         if width % 8 == 0 and width > dtype.bits:
             counted = dtype.bits
-            uneven = _uneven_stride([src, dst], width // dtype.bits)
-            src, dst = recast(src, unsigned(width)), recast(dst, unsigned(width))
+            vector = width // dtype.bits
+            if found := uneven_stride(src.layout, vector) or uneven_stride(dst.layout, vector):
+                uneven = found[0]
+            with unchecked():  # the plan carries the uneven stride, for its user to report
+                src, dst = recast(src, unsigned(width)), recast(dst, unsigned(width))
     # A recast under a negative stride moves the pointer.
     reads, writes = (
         replace(side, offsets=side.offsets + tensor.pointer.address)
@@ -84,22 +101,14 @@ def _plan_vectors(src: Tensor, dst: Tensor, trusted_bits: int) -> CopyPlan:
     return CopyPlan(None, reads, writes, counted, uneven_stride=uneven)
 
 
-def each_element(tensor: Tensor, count: Any = None) -> Operand:
+def each_element(tensor: Tensor, count: Int | None = None) -> Operand:
     """One access for each element, in 1-D order."""
     index, bits = _counter(count or size(tensor), 0), tensor.pointer.dtype.storage_bits
-    offsets = value_of(tensor.layout.at(index)) * bits + 0 * index.value
+    offsets = np.asarray(value_of(tensor.layout.at(index)) * bits + 0 * index.value)
     return Operand(bits, offsets[:, None])
 
 
-def _uneven_stride(tensors: list[Tensor], vector: int) -> Any:
-    for tensor in tensors:
-        for extent, stride in plain_layout(tensor).modes:
-            if isinstance(stride, Dyn) and int(extent) > 1 and stride % vector:
-                return stride
-    return None
-
-
-def _plan_calls(atom: Copy_Atom, src: Tensor, dst: Tensor, predicate: Any) -> CopyPlan:
+def _plan_calls(atom: Copy_Atom, src: Tensor, dst: Tensor, predicate: Predicate | None) -> CopyPlan:
     """Loop over all modes but the first, and again inside that, until one call's values remain."""
     loops: list[int] = []
     whole = {"src": src, "dst": dst}
@@ -108,29 +117,31 @@ def _plan_calls(atom: Copy_Atom, src: Tensor, dst: Tensor, predicate: Any) -> Co
             predicate = prepend(predicate)
         require_same_rank(src, dst, predicate)
         if rank(src) > 1:
-            src, dst, predicate = _each(lambda t: group(t, 1, rank(t)), src, dst, predicate)
+            src, dst = group(src, 1, rank(src)), group(dst, 1, rank(dst))
+            predicate = predicate and group(predicate, 1, rank(predicate))
             require_same_size(get(src, 1), get(dst, 1))
             if predicate is None and is_static(src.shape) and is_static(dst.shape):
                 src, dst = _without_repeats(src, dst, 1)
             elif predicate is not None and not is_constant(size(predicate, 1), 1):
                 require_same_size(get(predicate, 1), get(dst, 1))
             index = _counter(size(dst, 1), len(loops))
-            loops.insert(0, len(index.value))
-            src, dst, predicate = _each(lambda t, i=index: t(None, i), src, dst, predicate)
-        if is_constant(size(src), size(atom.src, 1)) or is_constant(size(dst), size(atom.dst, 1)):
+            loops.insert(0, int(size(dst, 1)))
+            src, dst = src.sliced((None, index)), dst.sliced((None, index))
+            predicate = predicate and predicate.sliced((None, index))
+        if is_constant(size(src), atom.src_values) or is_constant(size(dst), atom.dst_values):
             break
         if not all(t is None or type(t.shape) is tuple for t in (src, dst, predicate)):
             raise CuteError(
-                f"One call of {atom.brief} moves {size(atom.src, 1)} values, but mode 0 of the "
+                f"One call of {atom.brief} moves {atom.src_values} values, but mode 0 of the "
                 f"source comes down to {to_text(src.shape)}.",
                 why="copy takes mode 0 for the instruction's operand, and its size must be static.",
                 fix="Pass tensors from partition_S and partition_D of a TiledCopy of this atom.",
                 assertion="CopyAtom: Src/Dst partitioning does not match the instruction "
                 "requirement.",
             )
-        src, dst, predicate = _each(lambda t: get(t, 0), src, dst, predicate)
+        src, dst, predicate = get(src, 0), get(dst, 0), predicate and get(predicate, 0)
 
-    def in_program_order(values: Any) -> Any:
+    def in_program_order(values: NDArray[E]) -> NDArray[E]:
         lanes = np.broadcast_shapes(np.shape(values), (1, 1))[-2:]
         full = np.broadcast_to(values, (*loops, *lanes))
         return full.transpose(*reversed(range(len(loops))), -2, -1).reshape(-1, *lanes)
@@ -141,21 +152,19 @@ def _plan_calls(atom: Copy_Atom, src: Tensor, dst: Tensor, predicate: Any) -> Co
         return Operand(registers.pointer.dtype.bits, np.stack(np.broadcast_arrays(*places), axis=1))
 
     require_zero_fill_spaces(atom.op, src, dst)
-    enabled = True if predicate is None else in_program_order(predicate.at(0))
-    return CopyPlan(atom.op, operand(src, "src"), operand(dst, "dst"), atom.dtype.bits, enabled)
+    enabled = True if predicate is None else in_program_order(np.asarray(predicate.at(0)))
+    reads, writes = operand(src, "src"), operand(dst, "dst")
+    require_one_call(atom, src, dst)
+    return CopyPlan(atom.op, reads, writes, atom.dtype.bits, enabled)
 
 
-def _counter(count: Any, depth: int) -> Dyn:
+def _counter(count: Int, depth: int) -> Dyn:
     """A loop variable with all its values at once, on an axis of its own."""
     return Dyn(np.arange(int(count)).reshape(-1, *(1,) * (depth + 2)))
 
 
-def _each(change: Callable[..., Any], *tensors: Any) -> list[Any]:
-    return [None if tensor is None else change(tensor) for tensor in tensors]
-
-
-def _place(tensor: Tensor, index: int) -> Any:
-    return (tensor.pointer + tensor.layout.at(index)).address
+def _place(tensor: Tensor, index: int) -> Ints:
+    return np.asarray((tensor.pointer + tensor.layout.at(index)).address)
 
 
 def _without_repeats(src: Tensor, dst: Tensor, mode: int | None) -> tuple[Tensor, Tensor]:
@@ -166,8 +175,8 @@ def _without_repeats(src: Tensor, dst: Tensor, mode: int | None) -> tuple[Tensor
         [(n, k) for (n, d), k in zip(modes, steps, strict=True) if is_constant(d, 0)]
     )
 
-    def divided(tensor: Tensor) -> Any:
-        return zipped_divide(tensor, repeats if mode is None else (tensor.shape[0], repeats))
+    def divided(tensor: Tensor) -> Tensor:
+        return zipped_divide(tensor, repeats if mode is None else (wrap(tensor.shape)[0], repeats))
 
     with unchecked():
         src_parts, dst_parts = divided(src), divided(dst)

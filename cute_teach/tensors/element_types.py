@@ -1,15 +1,39 @@
 """The types of a tensor's elements."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..algebra.errors import CuteError
 
+__all__ = [
+    "bfloat16_t",
+    "bool_t",
+    "float32_t",
+    "float64_t",
+    "half_t",
+    "int4_t",
+    "int8_t",
+    "int16_t",
+    "int32_t",
+    "int64_t",
+    "uint1_t",
+    "uint2_t",
+    "uint4_t",
+    "uint8_t",
+    "uint16_t",
+    "uint32_t",
+    "uint64_t",
+    "uint128_t",
+]
+
 
 @dataclass(frozen=True, repr=False)
 class ElementType:
+    """A C++ type that a tensor can hold, such as `half_t`."""
+
     name: str
     cpp: str
     bits: int  # CuTe's `sizeof_bits`, which atoms and recasts count by
@@ -19,6 +43,10 @@ class ElementType:
     def storage_bits(self) -> int:
         """How far a pointer steps. Only for `bool` is this not `bits`."""
         return 8 if self.name == "bool_t" else self.bits
+
+    @property
+    def is_float(self) -> bool:
+        return self.numpy.startswith("float")
 
     def __repr__(self) -> str:
         return self.name
@@ -53,7 +81,7 @@ def unsigned(bits: int) -> ElementType:
     return ELEMENT_TYPES[f"uint{bits}_t"]
 
 
-def require_type(x: Any) -> ElementType:
+def require_type(x: object) -> ElementType:
     if not isinstance(x, ElementType):
         raise CuteError(
             f"Expected an element type, not {x!r:.80}.",
@@ -62,10 +90,35 @@ def require_type(x: Any) -> ElementType:
     return x
 
 
-def from_numpy_type(dtype: Any) -> ElementType:
+def from_numpy_type(dtype: np.dtype[np.generic]) -> ElementType:
     if dtype.name not in _BY_NUMPY or not dtype.isnative:
         raise CuteError(
             f"CuTe has no element type here for an array of {dtype}.",
             fix=f"Convert it with .astype(...) to one of {', '.join(_BY_NUMPY)}.",
         )
     return _BY_NUMPY[dtype.name]
+
+
+def require_fitting_array(dtype: ElementType, held: np.dtype[np.generic]) -> None:
+    """An array behind a pointer holds the pointer's own type, or plainly holds raw bits."""
+    bits = 8 * held.itemsize
+    if dtype.storage_bits < 8 or dtype.bits == 128:  # NumPy has no such type: any integers will do
+        is_raw = held.kind in "biu"
+    elif bits == 8:
+        is_raw = held.kind == "u" or (dtype.storage_bits == 8 and held.kind == "b")
+    else:
+        is_raw = bits == dtype.bits and held.kind in ("iu" if dtype == bfloat16_t else "u")
+    if not held.isnative:
+        raise CuteError(
+            f"The array's type {held.str} has another byte order than this machine and the GPU.",
+            why="A pointer reads the bytes as they lie, so every value would come out scrambled.",
+            fix=f"Convert it with .astype(np.{held.name}).",
+        )
+    if not (is_raw or _BY_NUMPY.get(held.name) == dtype):
+        numpy_has_it = _BY_NUMPY.get(dtype.numpy) == dtype
+        raise CuteError(
+            f"A pointer to {dtype} doesn't fit an array of {held}.",
+            why="A pointer converts nothing: it would read the array's bytes as other numbers.",
+            fix=f"Convert the array with .astype(np.{dtype.numpy}). " * numpy_has_it
+            + "If you do mean its bytes, pass array.view(np.uint8), or recast a tensor.",
+        )

@@ -1,12 +1,36 @@
 """Allocations, and the values in them. Addresses count bits."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from ..algebra.arrays import Array, Bytes, Ints
 from ..algebra.errors import CuteError
+from .conversion import encode as encode
 from .element_types import ElementType, bfloat16_t
+
+
+class ArrayFlags(Protocol):
+    @property
+    def c_contiguous(self) -> bool: ...
+    @property
+    def f_contiguous(self) -> bool: ...
+
+
+class HostOrGpuArray(Protocol):
+    """What NumPy's and CuPy's arrays have in common."""
+
+    @property
+    def dtype(self) -> np.dtype[np.generic]: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def flags(self) -> ArrayFlags: ...
 
 
 @dataclass(eq=False)
@@ -40,17 +64,18 @@ class Allocation:
             "shape": (self.nbytes,),
             "typestr": "|u1",
         }
-        return np.asarray(_Exposed(interface | {"version": 3}, self.array))
+        return np.asarray(_ArrayInterface(interface | {"version": 3}, self.array))
 
-    def on_host(self, span: slice) -> Any:
+    def on_host(self, span: slice) -> Bytes:
         """Some of the bytes: in place, or a copy if they lie on a GPU."""
-        return self.as_bytes()[span].get() if self.on_gpu else self.as_bytes()[span]
+        return np.asarray(self.as_bytes()[span].get() if self.on_gpu else self.as_bytes()[span])
 
-    def download(self) -> Any:
+    def download(self) -> Bytes:
         """A copy of the bytes, on the host."""
-        return self.as_bytes().get() if self.on_gpu else self.as_bytes().copy()
+        contents = self.on_host(slice(None))
+        return contents if self.on_gpu else contents.copy()
 
-    def upload(self, contents: Any, span: slice = slice(None)) -> None:
+    def upload(self, contents: Bytes, span: slice = slice(None)) -> None:
         if self.on_gpu:
             self.as_bytes()[span].set(contents)
         else:
@@ -58,9 +83,9 @@ class Allocation:
 
 
 @dataclass
-class _Exposed:
-    __array_interface__: dict[str, Any]
-    owner: Any  # kept alive while the bytes are in use
+class _ArrayInterface:
+    __array_interface__: dict[str, object]
+    owner: object  # kept alive while the bytes are in use
 
 
 def locate(array: Any) -> tuple[Allocation, int]:
@@ -86,46 +111,51 @@ def locate(array: Any) -> tuple[Allocation, int]:
     return Allocation(end - start, owner), 8 * (array.ctypes.data - start)
 
 
-def read_values(memory: Any, addresses: Any, dtype: ElementType) -> Any:
+def read_values(memory: Bytes, addresses: Ints, dtype: ElementType) -> Array:
     """The elements that start at these bits of an array of bytes."""
     bits, first = dtype.storage_bits, addresses >> 3
     if bits < 8:
         values = (memory[first] >> (addresses & 7)) & ((1 << bits) - 1)
         if dtype.numpy == "int8":
             values = values - ((values >> (bits - 1)) << bits)
-        return values.astype(dtype.numpy)
+        return np.asarray(values, dtype.numpy)
     raw = np.ascontiguousarray(memory[first[..., None] + np.arange(bits // 8)])
     if dtype == bfloat16_t:
         return (raw.view(np.uint16).astype(np.uint32) << 16).view(np.float32)[..., 0]
     if bits == 128:
         halves = raw.view(np.uint64).astype(object)
-        return halves[..., 0] + (halves[..., 1] << 64)
+        return np.asarray(halves[..., 0] + (halves[..., 1] << 64), object)
     return raw.view(dtype.numpy)[..., 0]
 
 
-def encode(values: Any, dtype: ElementType) -> Any:
-    """The bytes of each value after a C++ cast, along a new last axis."""
-    values = np.asarray(values)
-    if values.dtype.kind not in "biufO":
-        raise CuteError(f"A tensor holds numbers, not {values.ravel()[0]!r:.60}.")
-    if dtype.bits == 128:
-        values = values.astype(object)
-        low, high = (np.asarray((values >> k) & (2**64 - 1)).astype(np.uint64) for k in (0, 64))
-        return np.stack([low, high], axis=-1).view(np.uint8)
-    with np.errstate(over="ignore"):
-        cast = np.ascontiguousarray(values.astype(dtype.numpy)[..., None])
-    if dtype == bfloat16_t:
-        word = cast.view(np.uint32)
-        cast = ((word + 0x7FFF + ((word >> 16) & 1)) >> 16).astype(np.uint16)  # to nearest even
-    raw = cast.view(np.uint8)
-    return raw & ((1 << dtype.storage_bits) - 1) if dtype.storage_bits < 8 else raw
-
-
-def write_encoded(memory: Any, addresses: Any, raw: Any, bits: int) -> None:
-    first = addresses >> 3
+def write_encoded(memory: Bytes, addresses: Ints, raw: Bytes, bits: int) -> None:
+    """Store what `encode` gave. Where an address comes twice, the later value stays."""
     if bits >= 8:
-        memory[first[..., None] + np.arange(bits // 8)] = raw
+        memory[(addresses >> 3)[..., None] + np.arange(bits // 8)] = raw
         return
+    values = np.broadcast_to(raw[..., 0], addresses.shape).ravel()
+    addresses, last = np.unique(addresses.ravel()[::-1], return_index=True)
+    first = addresses >> 3
     shift = (addresses & 7).astype(np.uint8)
     np.bitwise_and.at(memory, first, ~(np.uint8((1 << bits) - 1) << shift))
-    np.bitwise_or.at(memory, first, raw[..., 0] << shift)
+    np.bitwise_or.at(memory, first, values[::-1][last] << shift)
+
+
+def original_reads(reads: Ints, writes: Ints) -> Ints:
+    """For a copy within one memory, the address at which each moved piece lay before the copy.
+
+    Row k of `reads` is loaded and then stored to row k of `writes`, so a later row may load what
+    an earlier one stored.
+    """
+    calls, width = reads.shape
+    call = np.arange(calls)[:, None]
+    lowest = min(reads.min(), writes.min())
+    stores = ((writes - lowest) * calls + call).ravel()  # these sort by address, then by time
+    order = np.argsort(stores, kind="stable")
+    before = np.searchsorted(stores[order], ((reads - lowest) * calls + call).ravel()) - 1
+    last_store = order[before]
+    overwritten = (before >= 0) & (writes.ravel()[last_store] == reads.ravel())
+    origin = np.where(overwritten, last_store, np.arange(calls * width))
+    while not np.array_equal(further := origin[origin], origin):  # follow chains of such stores
+        origin = further
+    return reads.ravel()[origin].reshape(calls, width)

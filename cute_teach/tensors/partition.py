@@ -1,29 +1,33 @@
 """Divide a tensor into tiles, then keep one tile, or one element of every tile."""
 
-from typing import Any
+from __future__ import annotations
 
 from ..algebra.divide import zipped_divide
 from ..algebra.errors import CuteError
-from ..algebra.integers import as_integer
-from ..algebra.layout import Layout
+from ..algebra.integers import Int, as_integer
+from ..algebra.layout import Layout, Tiler
 from ..algebra.modes import rank
-from ..algebra.operation import procedure, require_layout
+from ..algebra.operation import explained, require_layout
 from ..algebra.steps import note
 from ..algebra.text import to_text
-from ..algebra.tilers import blanks
+from ..algebra.tilers import as_tiler, blanks
 from ..algebra.tuples import (
+    Coord,
     IntTuple,
     as_int_tuple,
     crd2idx,
     idx2crd,
     pick,
     product_each,
+    wrap,
 )
 from .tensor import Tensor, require_tensor
 
+__all__ = ["local_partition", "local_tile"]
 
-@procedure
-def local_tile(tensor: Tensor, tiler: Any, coord: IntTuple, projection: IntTuple = None) -> Any:
+
+@explained
+def local_tile(tensor: Tensor, tiler: Tiler, coord: Coord, projection: Coord = None) -> Tensor:
     """The tile at `coord`: (TileM, TileN, ...). A blank in `coord` keeps all tiles along its mode.
 
     `projection` drops the modes of `tiler` and `coord` where it holds `None`.
@@ -31,16 +35,16 @@ def local_tile(tensor: Tensor, tiler: Any, coord: IntTuple, projection: IntTuple
     coord = as_int_tuple(coord, "the tile's coordinate", blanks=True)
     if projection is not None:
         projection = as_int_tuple(projection, "the projection", blanks=True)
-        tiler = tuple(tiler) if type(tiler) is list else tiler
-        tiler, coord = pick(projection, tiler, blank=False), pick(projection, coord, blank=False)
+        tiler = as_tiler(pick(projection, as_tiler(tiler), blank=False))
+        coord = pick(projection, coord, blank=False)
     tiles = zipped_divide(require_tensor(tensor, "What is tiled"), tiler)  # (Tile, Rest)
-    return tiles(blanks(rank(tiles, 0)), _padded(coord, tiles, 1))
+    return tiles.sliced((blanks(rank(tiles, 0)), _padded(coord, tiles, 1)))
 
 
-@procedure
+@explained
 def local_partition(
-    tensor: Tensor, threads: Layout, index: Any, projection: IntTuple = None
-) -> Any:
+    tensor: Tensor, threads: Layout, index: Int, projection: Coord = None
+) -> Tensor:
     """What thread `index` gets if the thread layout is stamped all over the tensor.
 
     `projection` drops the modes of `threads` where it holds `None`.
@@ -50,16 +54,16 @@ def local_partition(
         threads = threads.sliced(as_int_tuple(projection, "the projection", True), blank=False)
     natural = idx2crd(as_integer(index, "the thread's index"), threads.shape, threads.stride)
     if type(natural) is tuple and len(natural) > 1:
-        place = tuple(map(crd2idx, natural, threads.shape))
+        place: IntTuple = tuple(map(crd2idx, natural, wrap(threads.shape)))
     else:
         place = crd2idx(natural, threads.shape)
     note("thread {} sits at {} of the thread layout", index, place)
     tensor = require_tensor(tensor, "What is partitioned")
     tiles = zipped_divide(tensor, product_each(threads.shape))  # (Thread, Rest)
-    return tiles(_padded(place, tiles, 0), blanks(rank(tiles, 1)))
+    return tiles.sliced((_padded(place, tiles, 0), blanks(rank(tiles, 1))))
 
 
-def _padded(coord: IntTuple, tiles: Tensor, mode: int) -> IntTuple:
+def _padded(coord: Coord, tiles: Tensor, mode: int) -> Coord:
     """Modes that the coordinate doesn't mention are kept whole."""
     if type(coord) is not tuple:
         return coord
@@ -67,7 +71,7 @@ def _padded(coord: IntTuple, tiles: Tensor, mode: int) -> IntTuple:
     if missing < 0:
         raise CuteError(
             f"The coordinate {to_text(coord)} has {len(coord)} modes, but the tiles form a grid "
-            f"of {to_text(tiles.shape[mode])}.",
+            f"of {to_text(wrap(tiles.shape)[mode])}.",
             why="The coordinate picks one tile out of that grid, mode by mode.",
             fix="Give at most one entry for each mode of that grid.",
             assertion="N > tuple_size<T>::value",

@@ -1,20 +1,27 @@
 """Where a tensor starts: a pointer into memory, or a coordinate."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NoReturn, TypeAlias, final
 
 import numpy as np
 
-from ..algebra.basis import add
+from ..algebra.arrays import IntOrArray
+from ..algebra.basis import Stride, add
 from ..algebra.errors import CuteError
-from ..algebra.integers import as_integer, value_of
+from ..algebra.integers import Int, as_integer, value_of
 from ..algebra.text import to_text
-from .element_types import ElementType, require_type
-from .memory import Allocation, locate
+from ..algebra.tuples import IntTuple
+from .element_types import ElementType, require_fitting_array, require_type
+from .memory import Allocation, HostOrGpuArray, locate
+
+__all__ = ["make_gmem_ptr", "make_smem_ptr"]
 
 Space: TypeAlias = Literal["gmem", "smem", "rmem"]
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Pointer:
     """`address` counts bits from the start of the allocation, and that is the address printed."""
@@ -22,11 +29,17 @@ class Pointer:
     dtype: ElementType
     space: Space
     allocation: Allocation | None = None
-    address: Any = 0  # an int, or an array with one for each thread
+    address: IntOrArray = 0  # an int, or an array with one for each thread
 
-    def __add__(self, elements: Any) -> "Pointer":
+    def __add__(self, elements: Int) -> Pointer:
         step = value_of(as_integer(elements, "what is added to a pointer"))
-        return replace(self, address=self.address + step * self.dtype.storage_bits)
+        return self.moved_to(self.address + step * self.dtype.storage_bits)
+
+    def moved_to(self, address: IntOrArray) -> Pointer:
+        return Pointer(self.dtype, self.space, self.allocation, address)
+
+    def as_type(self, dtype: ElementType) -> Pointer:
+        return Pointer(dtype, self.space, self.allocation, self.address)
 
     @property
     def packed(self) -> bool:
@@ -42,33 +55,43 @@ class Pointer:
         return f"{prefix}ptr[{self.dtype.bits}b]({place})"
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class CoordinateOrigin:
     """Stands in for the pointer of a tensor whose elements are coordinates."""
 
-    coordinate: Any
+    coordinate: IntTuple
 
-    def __add__(self, step: Any) -> "CoordinateOrigin":
+    def __add__(self, step: Stride) -> CoordinateOrigin:
         return CoordinateOrigin(add(self.coordinate, step))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        # This also lets a type checker accept `tensor.pointer.dtype` for a tensor of data.
+        raise AttributeError(f"A tensor of coordinates lies in no memory, so it has no {name}.")
 
     def __repr__(self) -> str:
         return f"ArithTuple{to_text(self.coordinate)}"
 
 
-def make_gmem_ptr(dtype: ElementType, array: Any = None) -> Pointer:
-    """A pointer to global memory: over an array's bytes, or with no data at all."""
+def make_gmem_ptr(dtype: ElementType, array: HostOrGpuArray | None = None) -> Pointer:
+    """A pointer to global memory: over an array, or with no data at all.
+
+    The array holds `dtype`, or raw bits: `uint8`, or unsigned integers as wide as `dtype`.
+    Sub-byte types and `uint128_t` may lie over any integers.
+    """
     return _pointer(dtype, "gmem", array)
 
 
-def make_smem_ptr(dtype: ElementType, array: Any = None) -> Pointer:
+def make_smem_ptr(dtype: ElementType, array: HostOrGpuArray | None = None) -> Pointer:
     """A pointer to shared memory, to try partitions on. A kernel calls `shared_memory` instead."""
     return _pointer(dtype, "smem", array)
 
 
-def _pointer(dtype: ElementType, space: Space, array: Any) -> Pointer:
+def _pointer(dtype: ElementType, space: Space, array: HostOrGpuArray | None) -> Pointer:
     if array is None:
         return Pointer(require_type(dtype), space)
     pointer = Pointer(require_type(dtype), space, *locate(array))
+    require_fitting_array(dtype, array.dtype)
     if not (array.flags.c_contiguous or array.flags.f_contiguous):
         raise CuteError(
             f"A pointer sees one run of bytes, and this array (strides {array.strides}) has gaps.",

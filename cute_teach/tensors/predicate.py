@@ -1,17 +1,24 @@
 """A predicate tensor: for each element of a partition, is it inside the bounds?"""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
+from ..algebra.arrays import BoolOrArray
 from ..algebra.errors import CuteError
 from ..algebra.layout import Wrapper
 from ..algebra.text import to_text
-from ..algebra.tuples import IntTuple, as_int_tuple, elem_less
+from ..algebra.tuples import Coord, IntTuple, as_int_tuple, elem_less, wrap
 from .tensor import Tensor
+
+__all__ = ["in_bounds"]
 
 
 @dataclass(frozen=True, repr=False)
-class Predicate(Wrapper):
+class Predicate(Wrapper[Tensor]):
+    """Build one with `in_bounds`."""
+
     inner: Tensor
     bounds: tuple[IntTuple, ...]
 
@@ -19,19 +26,20 @@ class Predicate(Wrapper):
     def shape(self) -> IntTuple:
         return self.inner.shape
 
-    def around(self, inner: Tensor) -> "Predicate":
+    def around(self, inner: Tensor) -> Predicate:
         return Predicate(inner, self.bounds)
 
-    def sliced(self, coord: IntTuple) -> "Predicate":
+    def sliced(self, coord: Coord) -> Predicate:
         return self.around(self.inner.sliced(coord))
 
-    def at(self, coord: IntTuple) -> Any:
-        place, inside = self.inner.at(coord), True
+    def at(self, coord: Coord) -> BoolOrArray:
+        place = self.inner.at(coord)
+        inside: BoolOrArray = True
         for bound in self.bounds:
             inside = inside & elem_less(place, bound)
         return inside
 
-    def __getitem__(self, coord: Any) -> Any:
+    def __getitem__(self, coord: Coord) -> Any:
         return self(coord)
 
     def __repr__(self) -> str:
@@ -45,7 +53,7 @@ def in_bounds(coordinates: Tensor, *shapes: IntTuple) -> Predicate:
             "in_bounds takes a tensor of coordinates, then one or more shapes.",
             fix="Tile and partition make_identity_tensor(shape(A)) as you do A, and pass that.",
         )
-    predicate = Predicate(coordinates, as_int_tuple(shapes, "a bound"))
+    predicate = Predicate(coordinates, wrap(as_int_tuple(shapes, "a bound")))
     predicate.at(0)  # a bound that doesn't fit the coordinates is refused here
     for bound in predicate.bounds:
         if _has_more_modes(coordinates.at(0), bound):
@@ -59,5 +67,5 @@ def in_bounds(coordinates: Tensor, *shapes: IntTuple) -> Predicate:
 
 def _has_more_modes(coord: IntTuple, bound: IntTuple) -> bool:
     return type(coord) is tuple and (
-        len(coord) > len(bound) or any(map(_has_more_modes, coord, bound))
+        len(coord) > len(wrap(bound)) or any(map(_has_more_modes, coord, wrap(bound)))
     )

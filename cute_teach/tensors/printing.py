@@ -1,13 +1,16 @@
 """A tensor's values as `cute::print_tensor` lays them out."""
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn
 from ..algebra.text import to_text
 from .tensor import Tensor, require_tensor
+
+__all__ = ["print_tensor"]
 
 MAX_PRINTED = 1 << 16
 
@@ -41,7 +44,7 @@ def tensor_text(tensor: Tensor) -> str:
     return f"{tensor}:\n" + _table(np.array(cells).reshape(extents, order="F"))
 
 
-def _table(cells: Any) -> str:
+def _table(cells: NDArray[np.str_]) -> str:
     if cells.ndim <= 2:
         return "".join("".join(np.ravel(row)) + "\n" for row in cells)
     rule = ("-" if cells.ndim == 3 else "=") * 5 * int(cells.shape[1]) + "\n"

@@ -1,6 +1,6 @@
 """Source text that rebuilds a value, in Python or in C++."""
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
 
@@ -17,10 +17,12 @@ from .copy_ops import AutoVectorizingCopy, CopyOp, DefaultCopy
 from .element_types import ElementType
 from .tiled_copy import TiledCopy
 
+__all__ = ["to_cpp", "to_python"]
+
 _ALIASES = {DefaultCopy: "DefaultCopy", AutoVectorizingCopy: "AutoVectorizingCopy"}
 
 
-def _as_call(x: Any) -> tuple[str, tuple[Any, ...]]:
+def _as_call(x: object) -> tuple[str, tuple[object, ...]]:
     """The function and arguments that make `x`. They are the same in both languages."""
     if type(x) is ComposedLayout:
         if x.swizzle.bits == 0:  # composition would leave such a swizzle out
@@ -34,7 +36,7 @@ def _as_call(x: Any) -> tuple[str, tuple[Any, ...]]:
     raise CuteError(f"The {type(x).__name__} {x!r:.80} can't be written as source text.")
 
 
-def to_python(x: Any) -> str:
+def to_python(x: object) -> str:
     """An expression over `import cute_teach as cute`.
 
     >>> to_python(Layout((4, 8), (8, 1)))
@@ -53,6 +55,7 @@ def to_python(x: Any) -> str:
     if isinstance(x, CopyOp):
         argument = "" if x.argument is None else f"({to_python(x.argument)})"
         return "cute." + _ALIASES.get(x, x.name + argument)
+    args: tuple[object, ...]
     if type(x) is Layout:
         name, args = "Layout", (x.shape, x.stride)
     elif type(x) is Swizzle:
@@ -64,7 +67,7 @@ def to_python(x: Any) -> str:
     return f"cute.{name}({', '.join(map(to_python, args))})"
 
 
-def to_cpp(x: Any) -> str:
+def to_cpp(x: object) -> str:
     """An expression over `using namespace cute`.
 
     >>> to_cpp(Layout((4, 8), (8, 1)))
@@ -92,7 +95,7 @@ def to_cpp(x: Any) -> str:
     return f"{name}({', '.join(map(to_cpp, args))})"
 
 
-def _cpp_type(x: Any, tuple_name: str = "") -> str:
+def _cpp_type(x: object, tuple_name: str = "") -> str:
     if isinstance(x, tuple):
         return f"{tuple_name}<{', '.join(_cpp_type(mode, tuple_name) for mode in x)}>"
     if isinstance(x, int | np.integer):

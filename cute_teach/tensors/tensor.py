@@ -8,37 +8,73 @@ gmem_ptr[32b](0xc) o (3):(_1)
 5
 """
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from operator import methodcaller
-from typing import Any
+from typing import Any, final, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..algebra.basis import Basis, add
+from ..algebra.arrays import Array, Ints
+from ..algebra.basis import Basis, Stride, add
 from ..algebra.errors import CuteError, UnsoundError
-from ..algebra.integers import Dyn, dyn, minimum, value_of
-from ..algebra.layout import Layout, Wrapper, make_identity_layout, make_layout
-from ..algebra.like import fragment_layout, make_layout_like
+from ..algebra.integers import Dyn, dyn
+from ..algebra.layout import (
+    Layout,
+    Wrapper,
+    make_identity_layout,
+    make_layout,
+)
 from ..algebra.listing import list_offsets, require_listable, spread
 from ..algebra.modes import cosize, is_static, plain_layout, size, stride
-from ..algebra.operation import procedure, require_layout, unchecked
-from ..algebra.recast import recast_layout
-from ..algebra.swizzled_layout import ComposedLayout
-from ..algebra.tuples import IntTuple, as_int_tuple, has_blank, map_leaves, product_each
-from .element_types import ElementType, from_numpy_type, require_type
-from .memory import Allocation, encode, locate, read_values, write_encoded
+from ..algebra.operation import explained, require_layout, unchecked
+from ..algebra.register_layouts import fragment_layout, make_layout_like
+from ..algebra.strides import Major
+from ..algebra.swizzled_layout import ComposedLayout, LayoutLike
+from ..algebra.tuples import (
+    Coord,
+    IntTuple,
+    as_int_tuple,
+    has_blank,
+    map_leaves,
+    product_each,
+)
+from .element_types import ElementType, from_numpy_type, unsigned
+from .memory import (
+    Allocation,
+    HostOrGpuArray,
+    encode,
+    locate,
+    original_reads,
+    read_values,
+    write_encoded,
+)
 from .pointers import CoordinateOrigin, Pointer
 
+__all__ = [
+    "Tensor",
+    "coords",
+    "from_numpy",
+    "make_fragment_like",
+    "make_identity_tensor",
+    "make_tensor",
+    "make_tensor_like",
+    "offsets",
+]
 
-class Tensor(Wrapper):
+
+@final
+class Tensor(Wrapper[LayoutLike]):
     """Build one with `make_tensor`, `from_numpy` or `make_identity_tensor`."""
 
     __slots__ = ("inner", "made_from", "origin", "pointer", "shape")
-    pointer: Any  # a Pointer, or a CoordinateOrigin
+    pointer: Pointer | CoordinateOrigin
+    shape: IntTuple
 
-    def __init__(self, pointer: Any, layout: Any) -> None:
+    def __init__(self, pointer: Pointer | CoordinateOrigin, layout: LayoutLike) -> None:
         if not isinstance(pointer, Pointer | CoordinateOrigin):
             raise CuteError(
                 f"A tensor starts with a pointer, not the {type(pointer).__name__} "
@@ -48,15 +84,15 @@ class Tensor(Wrapper):
         if type(layout) is not ComposedLayout:
             require_layout(layout, "What follows a tensor's pointer")
         self.pointer, self.inner, self.shape = pointer, layout, layout.shape
-        self.made_from: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None  # and by what cut
+        self.made_from: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None  # parent, and cut
         self.origin: Any = None  # the simulator's note of where in that its elements lie
 
     @property
-    def layout(self) -> Any:
+    def layout(self) -> LayoutLike:
         return self.inner
 
     @property
-    def stride(self) -> IntTuple:
+    def stride(self) -> Stride:
         return stride(self.inner)
 
     @property
@@ -72,18 +108,18 @@ class Tensor(Wrapper):
     def can_vectorize(self) -> bool:
         return not self.holds_coordinates
 
-    def data(self) -> Any:
+    def data(self) -> Pointer | CoordinateOrigin:
         return self.pointer
 
-    def around(self, inner: Any) -> "Tensor":
+    def around(self, inner: LayoutLike) -> Tensor:
         return Tensor(self.pointer, inner)
 
-    def changed(self, change: Callable[[Any], Any]) -> "Tensor":
+    def changed(self, change: Callable[[LayoutLike], LayoutLike]) -> Tensor:
         result = super().changed(change)
         result.made_from = self, methodcaller("changed", change)
         return result
 
-    def sliced(self, coord: IntTuple) -> "Tensor":
+    def sliced(self, coord: Coord) -> Tensor:
         try:
             layout, offset = self.inner.slice_and_offset(coord)
         except UnsoundError as error:
@@ -94,16 +130,16 @@ class Tensor(Wrapper):
         part.made_from = self, methodcaller("sliced", coord)
         return part
 
-    def at(self, coord: IntTuple) -> Any:
+    def at(self, coord: Coord) -> Any:
         place = self.pointer + self.inner.at(coord)
-        return (
-            place.coordinate if self.holds_coordinates else self.read(np.array(place.address))[()]
-        )
+        if type(place) is CoordinateOrigin:
+            return place.coordinate
+        return self.read(np.array(place.address))[()]
 
-    def __getitem__(self, coord: Any) -> Any:
+    def __getitem__(self, coord: Coord) -> Any:
         return self(coord)
 
-    def __setitem__(self, coord: Any, value: Any) -> None:
+    def __setitem__(self, coord: Coord, value: ArrayLike | Dyn) -> None:
         coord = as_int_tuple(coord, "a coordinate", blanks=True)
         require_tensor(self, "What is assigned to", of_data=True)
         values = _as_numbers(value)
@@ -119,24 +155,28 @@ class Tensor(Wrapper):
         extents = part.array_shape
         if values.ndim and values.shape != extents:
             raise CuteError(f"A slice of shape {extents} can't take values of {values.shape}.")
+        if isinstance(value, Tensor) and value.pointer.dtype == part.pointer.dtype:
+            reads, writes = (addresses(tensor)[:, None] for tensor in (value, part))
+            move_bits(value, reads, part, writes, part.pointer.dtype.storage_bits)
+            return
         part.write(addresses(part), np.broadcast_to(values, extents).ravel(order="F"))
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[object]:
         if self.holds_coordinates:
             require_listable(self)
             return map(self.at, range(int(size(self))))
         return iter(np.asarray(self).ravel(order="F"))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         """The logical view: a new array with one axis for each top-level mode."""
         return np.asarray(self.read(addresses(self)).reshape(self.array_shape, order="F"), dtype)
 
-    def read(self, where: Any) -> Any:
+    def read(self, where: Ints) -> Array:
         allocation, span = self._span(where)
         memory = allocation.on_host(span)
         return read_values(memory, where - 8 * span.start, self.pointer.dtype)
 
-    def write(self, where: Any, values: Any) -> None:
+    def write(self, where: Ints, values: ArrayLike) -> None:
         (allocation, span), dtype = self._span(where), self.pointer.dtype
         if not allocation.writable:
             raise CuteError("This tensor's array is read-only.", fix="Use a .copy() of the array.")
@@ -145,7 +185,7 @@ class Tensor(Wrapper):
         if allocation.on_gpu:
             allocation.upload(memory, span)
 
-    def _span(self, where: Any) -> tuple[Allocation, slice]:
+    def _span(self, where: Ints) -> tuple[Allocation, slice]:
         """The bytes from the first of these elements to the last: all that must leave a GPU."""
         allocation = getattr(self.pointer, "allocation", None)
         if allocation is None or allocation.array is None:
@@ -164,14 +204,28 @@ class Tensor(Wrapper):
                 )
         return allocation, slice(first // 8, -(-(last + bits) // 8))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Tensor, (self.pointer, self.inner)  # how it was made can't be pickled
 
     def __repr__(self) -> str:
         return f"{self.pointer} o {self.inner}"
 
 
-def _as_numbers(value: Any) -> Any:
+def move_bits(src: Tensor, reads: Ints, dst: Tensor, writes: Ints, bits: int) -> None:
+    """Move `bits` bits from each of a column of addresses to its partner, in order as C++ does."""
+    piece = unsigned(min(bits, 8))
+    within = np.arange(0, bits, piece.bits)
+    reads, writes = reads + within, writes + within
+    source, target = (Tensor(t.pointer.as_type(piece), t.layout) for t in (src, dst))
+    (memory, loaded), (other, stored) = source._span(reads), target._span(writes)
+    distance = other.start - memory.start
+    overlap = loaded.start < stored.stop + distance and stored.start + distance < loaded.stop
+    if overlap and memory.on_gpu == other.on_gpu:
+        reads = original_reads(reads, writes + 8 * distance)
+    target.write(writes, source.read(reads))
+
+
+def _as_numbers(value: ArrayLike | Dyn) -> Array:
     with suppress(ValueError):  # ragged lists
         values = np.asarray(value.value if isinstance(value, Dyn) else value)
         if values.dtype.kind in "biuf" or all(type(entry) is int for entry in values.flat):
@@ -179,9 +233,9 @@ def _as_numbers(value: Any) -> Any:
     raise CuteError(f"A tensor holds numbers, not {value!r:.60}.")
 
 
-def require_tensor(x: Any, role: str, of_data: bool = False) -> Tensor:
+def require_tensor(x: object, role: str, of_data: bool = False) -> Tensor:
     if not isinstance(x, Tensor) or (of_data and x.holds_coordinates):
-        fixes = {
+        fixes: dict[type, str] = {
             Layout: "Put a pointer in front of it: make_tensor(make_gmem_ptr(float32_t), layout).",
             np.ndarray: "Wrap it: from_numpy(array).",
         }
@@ -192,18 +246,21 @@ def require_tensor(x: Any, role: str, of_data: bool = False) -> Tensor:
     return x
 
 
-def make_tensor(pointer: Any, *layout: Any) -> Tensor:
+def make_tensor(
+    pointer: Pointer | CoordinateOrigin | ElementType, *layout: LayoutLike | Stride | Major
+) -> Tensor:
     """A pointer with a layout, or with a shape and stride. An element type makes registers."""
     if len(layout) not in (1, 2):
         raise CuteError("make_tensor takes a pointer, then a layout or a shape and stride.")
-    ready = len(layout) == 1 and isinstance(layout[0], Layout | ComposedLayout)
-    built = layout[0] if ready else make_layout(*layout)
+    built = layout[0]
+    if len(layout) == 2 or not isinstance(built, Layout | ComposedLayout):
+        built = make_layout(*layout)
     if isinstance(pointer, ElementType):
         return _registers(pointer, built)
     return Tensor(pointer, built)
 
 
-def _registers(dtype: ElementType, layout: Any) -> Tensor:
+def _registers(dtype: ElementType, layout: LayoutLike) -> Tensor:
     if not is_static(layout):
         raise CuteError(
             f"Registers can't have the layout {layout}: part of it is known only at run time.",
@@ -212,20 +269,20 @@ def _registers(dtype: ElementType, layout: Any) -> Tensor:
             assertion="Dynamic owning tensors not supported",
         )
     require_listable(Layout(cosize(layout)))
-    nbytes = (cosize(layout) * dtype.storage_bits + 127) // 128 * 16
+    nbytes = (int(cosize(layout)) * dtype.storage_bits + 127) // 128 * 16
     return Tensor(Pointer(dtype, "rmem", Allocation(nbytes, np.zeros(nbytes, np.uint8))), layout)
 
 
-def from_numpy(array: Any) -> Tensor:
+def from_numpy(array: HostOrGpuArray) -> Tensor:
     """A global tensor over a NumPy or CuPy array. Only a stride of 1 is static."""
     allocation, address = locate(array)
     dtype = from_numpy_type(array.dtype)
-    if array.ndim == 0 or any(step % array.itemsize for step in array.strides):
+    if not array.shape or any(step % array.dtype.itemsize for step in array.strides):
         raise CuteError(
             f"An array of shape {array.shape} and byte strides {array.strides} is no tensor.",
             fix="Use np.ascontiguousarray(array).",
         )
-    steps = (step // array.itemsize for step in array.strides)
+    steps = (step // array.dtype.itemsize for step in array.strides)
     layout = Layout(dyn(array.shape), tuple(1 if step == 1 else dyn(step) for step in steps))
     return Tensor(Pointer(dtype, "gmem", allocation, address), layout)
 
@@ -236,7 +293,7 @@ def make_identity_tensor(shape: IntTuple) -> Tensor:
     return Tensor(CoordinateOrigin(map_leaves(lambda _: 0, layout.shape)), layout)
 
 
-@procedure
+@explained
 def make_tensor_like(tensor: Tensor) -> Tensor:
     """Registers of the same shape, packed in the order of the tensor's strides."""
     dtype = require_tensor(tensor, "The model", of_data=True).pointer.dtype
@@ -248,8 +305,12 @@ def make_tensor_like(tensor: Tensor) -> Tensor:
     return _registers(dtype, make_layout_like(tensor))
 
 
-@procedure
-def make_fragment_like(x: Any) -> Any:
+@overload
+def make_fragment_like(x: Tensor) -> Tensor: ...
+@overload
+def make_fragment_like(x: LayoutLike | IntTuple) -> Layout: ...
+@explained
+def make_fragment_like(x: Tensor | LayoutLike | IntTuple) -> Tensor | Layout:
     """Registers of the same shape, with mode 0 contiguous. Of a layout, just their layout."""
     if isinstance(x, Tensor):
         dtype = require_tensor(x, "The model", of_data=True).pointer.dtype
@@ -257,30 +318,12 @@ def make_fragment_like(x: Any) -> Any:
     return fragment_layout(x) if isinstance(x, Layout | ComposedLayout) else Layout(x)
 
 
-@procedure
-def recast(tensor: Tensor, dtype: ElementType) -> Tensor:
-    """The same bytes, read as another type."""
-    pointer = require_tensor(tensor, "What is recast", of_data=True).pointer
-    layout = recast_layout(tensor.layout, pointer.dtype.bits, require_type(dtype).bits)
-    if dtype.bits >= 8 and type(pointer.address) is int and pointer.address % 8:
-        raise CuteError(
-            f"Can't recast {tensor} to {dtype}: it starts at bit {pointer.address % 8} of a byte.",
-            why="A pointer to whole bytes can't point inside one. C++ fails an assert as it runs.",
-            fix="Recast first, and slice afterwards.",
-        )
-    if max(pointer.dtype.bits, 8) < dtype.bits and type(layout) is Layout:
-        # A vector starts at its lowest address, which under a negative stride is its last element.
-        for (extent, step), (fewer, _) in zip(tensor.layout.modes, layout.modes, strict=True):
-            pointer += minimum((extent - fewer) * step, 0)
-    return Tensor(replace(pointer, dtype=dtype), layout)
-
-
-def addresses(tensor: Tensor) -> Any:
+def addresses(tensor: Tensor) -> Ints:
     """The bit at which each element starts."""
     return offsets(tensor) * tensor.pointer.dtype.storage_bits
 
 
-def offsets(x: Any) -> Any:
+def offsets(x: LayoutLike | Tensor) -> Ints:
     """Every offset of a layout, or of a tensor from the start of its memory, in 1-D order.
 
     >>> offsets(Layout((2, 3), (3, 1))).tolist()
@@ -296,7 +339,7 @@ def offsets(x: Any) -> Any:
     return listed.reshape(len(listed), *(1,) * missing, *listed.shape[1:]) + start
 
 
-def coords(x: Any) -> Any:
+def coords(x: Layout | Tensor) -> Ints:
     """Every value of a coordinate tensor, one row each, with nested entries flattened.
 
     >>> coords(make_identity_tensor((2, 2))).tolist()
@@ -306,17 +349,17 @@ def coords(x: Any) -> Any:
     if isinstance(x, Tensor) and not x.holds_coordinates:
         raise CuteError(f"{x} holds data, not coordinates.", fix="Use offsets(...).")
     modes = plain_layout(x).modes
-    start = x.pointer.coordinate if isinstance(x, Tensor) else 0
+    start = x.pointer.coordinate if type(x) is Tensor and type(x.pointer) is CoordinateOrigin else 0
     for _, step in modes:
         start = add(start, step * 0)
-    if type(start) is not tuple:
+    if not isinstance(start, tuple):
         return spread(modes, start)
 
-    def columns(origin: IntTuple, path: tuple[int, ...]) -> list[Any]:
-        if type(origin) is tuple:
+    def columns(origin: IntTuple, path: tuple[int, ...]) -> list[Ints]:
+        if isinstance(origin, tuple):
             return [c for i, mode in enumerate(origin) for c in columns(mode, (*path, i))]
         along = [(n, d.scale if type(d) is Basis and d.path == path else 0) for n, d in modes]
-        return [spread(along, value_of(origin))]
+        return [spread(along, origin)]
 
     listed = columns(start, ())
     lanes = max(column.ndim for column in listed)

@@ -4,27 +4,37 @@ The tiler cuts a tensor into tiles. The thread-value layout says, for (thread, v
 of a tile that is. The atom says how many of a thread's values one instruction moves.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from ..algebra.coalesce import coalesce
 from ..algebra.display import Drawable
 from ..algebra.divide import zipped_divide
 from ..algebra.errors import CuteError
-from ..algebra.integers import as_integer
+from ..algebra.integers import Int, as_integer
 from ..algebra.inverse import right_inverse
-from ..algebra.layout import Layout, split
-from ..algebra.modes import as_tuple, is_static, rank, size
-from ..algebra.operation import procedure, require_layout, unchecked
+from ..algebra.layout import Layout, Tiler, split
+from ..algebra.modes import is_static, rank, size
+from ..algebra.operation import explained, require_layout, unchecked
 from ..algebra.product import logical_product, pair_modes, raked_product
 from ..algebra.recast import upcast
 from ..algebra.steps import note
+from ..algebra.swizzled_layout import LayoutLike
 from ..algebra.text import counted, to_text
-from ..algebra.tilers import blanks
+from ..algebra.tilers import as_tiler, blanks
 from ..algebra.tuples import IntTuple, product_each, wrap
 from .atom import Copy_Atom
 from .tensor import Tensor, require_tensor
+
+__all__ = [
+    "TiledCopy",
+    "make_tiled_copy",
+    "make_tiled_copy_D",
+    "make_tiled_copy_S",
+    "make_tiled_copy_impl",
+]
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +43,7 @@ class TiledCopy(Drawable):
 
     atom: Copy_Atom
     layout_tv: Layout
-    tiler: Any
+    tiler: Tiler
     made_from: tuple[Layout, Layout] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -45,7 +55,7 @@ class TiledCopy(Drawable):
                 f"{rank(self.layout_tv)}.",
                 fix="Group its modes as (threads, values).",
             )
-        object.__setattr__(self, "tiler", as_tuple(self.tiler))
+        object.__setattr__(self, "tiler", as_tiler(self.tiler))
         for mode, short, noun in (0, "thrs", "thread"), (1, "vals", "value"):
             have, need = size(self.layout_tv, mode), size(self.atom.reference, mode)
             if have % need:
@@ -59,22 +69,22 @@ class TiledCopy(Drawable):
                 )
 
     @property
-    def threads(self) -> Any:
-        return size(self.layout_tv, 0)
+    def threads(self) -> int:
+        return int(size(self.layout_tv, 0))
 
     @property
     def tile_shape(self) -> IntTuple:
         return _shape_of(self.tiler)
 
     @cached_property
-    def source_tv(self) -> Any:
+    def source_tv(self) -> Layout:
         return self._side_tv(self.atom.src)
 
     @cached_property
-    def destination_tv(self) -> Any:
+    def destination_tv(self) -> Layout:
         return self._side_tv(self.atom.dst)
 
-    def _side_tv(self, side: Layout) -> Any:
+    def _side_tv(self, side: Layout) -> Layout:
         """(Thread, (ValueInCall, Call)) -> element. For ldmatrix the two sides differ."""
         reference = self.atom.reference
         with unchecked():
@@ -82,18 +92,18 @@ class TiledCopy(Drawable):
             calls = calls.compose(right_inverse(reference).compose(side), None)
             return coalesce(pair_modes(*split(calls)), (1, (1, 1)))
 
-    def get_layoutS_TV(self) -> Any:
+    def get_layoutS_TV(self) -> Layout:
         """(thread, value) -> the element of a tile that it reads, as a column-major index."""
         return self._over_one_tile(self.source_tv)
 
-    def get_layoutD_TV(self) -> Any:
+    def get_layoutD_TV(self) -> Layout:
         """(thread, value) -> the element of a tile that it writes, as a column-major index."""
         return self._over_one_tile(self.destination_tv)
 
-    def _over_one_tile(self, side_tv: Layout) -> Any:
+    def _over_one_tile(self, side_tv: Layout) -> Layout:
         return Layout(self.tile_shape).compose(side_tv)
 
-    def get_slice(self, thread: Any) -> "ThrCopy":
+    def get_slice(self, thread: Int) -> ThrCopy:
         """This copy as one thread sees it."""
         return ThrCopy(self, as_integer(thread, "a thread's index"))
 
@@ -114,45 +124,50 @@ class TiledCopy(Drawable):
 @dataclass(frozen=True, repr=False)
 class ThrCopy:
     tiled: TiledCopy
-    thread: Any
+    thread: Int
 
-    @procedure
-    def partition_S(self, tensor: Tensor) -> Any:
+    @explained
+    def partition_S(self, tensor: Tensor) -> Tensor:
         """What this thread reads: (CPY, CPY_M, CPY_N, ...), with CPY its values in one tile."""
         return self._partition(tensor, self.tiled.source_tv)
 
-    @procedure
-    def partition_D(self, tensor: Tensor) -> Any:
+    @explained
+    def partition_D(self, tensor: Tensor) -> Tensor:
         """What this thread writes: (CPY, CPY_M, CPY_N, ...), with CPY its values in one tile."""
         return self._partition(tensor, self.tiled.destination_tv)
 
-    def _partition(self, tensor: Tensor, side_tv: Layout) -> Any:
+    def _partition(self, tensor: Tensor, side_tv: Layout) -> Tensor:
         tiler, layout = self.tiled.tiler, require_tensor(tensor, "What is partitioned").layout
         if rank(layout) < len(wrap(_shape_of(tiler))):
+            cause = "Its rank is the cause, not that of the thread-value layout."
+            cure = f"Give make_tiled_copy_impl a tiler of rank {rank(layout)}"
+            if self.tiled.made_from:
+                cause = (
+                    "It has as many modes as the thread or the value layout, whichever has more."
+                )
+                cure = f"Use thread and value layouts of rank {rank(layout)}"
             raise CuteError(
                 f"The tensor {layout} has {counted(rank(layout), 'mode')}, fewer than the "
                 f"TiledCopy's tile {to_text(tiler)}.",
-                why="The tile is cut mode by mode, and has as many modes as the thread layout or "
-                "the value layout, whichever has more.",
-                fix=f"Use thread and value layouts of rank {rank(layout)}, or append a mode of "
-                "size 1 to the tensor.",
+                why=f"The tiler cuts the tensor mode by mode. {cause}",
+                fix=f"{cure}, or append a mode of size 1 to the tensor.",
                 assertion="Rank of tensor to be partitioned too small.",
             )
 
-        def dealt_out(whole: Any) -> Any:
+        def dealt_out(whole: LayoutLike) -> LayoutLike:
             note("1. Cut the tensor into tiles of {}: (Tile, Rest)", tiler)
             tiles = zipped_divide(whole, tiler)
             note("2. Address a tile by (thread, value), through the copy's layout {}", side_tv)
-            return tiles.compose(side_tv, None)((None, None), None)
+            return tiles.compose(side_tv, None).sliced(((None, None), None))
 
         shares = tensor.changed(dealt_out)
         note("3. Of (Thread, Value, Rest) = {}, keep thread {}", shares.layout, self.thread)
-        share = shares(self.thread, None, blanks(rank(layout)))
+        share = shares.sliced((self.thread, None, blanks(rank(layout))))
         note("4. What is left is (its values in one tile, which tile along each mode)")
         return share
 
-    @procedure
-    def retile_D(self, tensor: Tensor) -> Any:
+    @explained
+    def retile_D(self, tensor: Tensor) -> Tensor:
         """A thread's registers, regrouped so that mode 0 is this copy's values in one tile."""
         tiled, layout = self.tiled, require_tensor(tensor, "What is retiled").layout
         held = size(layout, 0)
@@ -171,7 +186,7 @@ class ThrCopy:
             by_call, None
         )
         rest = (0,) + (None,) * (rank(layout) - 1) if rank(layout) > 1 else 0
-        return tensor.around(regrouped(None, rest))
+        return tensor.around(regrouped.sliced((None, rest)))
 
     retile_S = retile_D
 
@@ -183,19 +198,19 @@ class ThrCopy:
         return f"ThrCopy\n  ThrIdx: {to_text(self.thread)}\n{self.tiled}"
 
 
-def _shape_of(tiler: Any) -> IntTuple:
+def _shape_of(tiler: Tiler) -> IntTuple:
     if isinstance(tiler, tuple | list):
         return tuple(map(_shape_of, tiler))
     return tiler.shape if type(tiler) is Layout else as_integer(tiler, "each entry of a tiler")
 
 
-def _require_tiled(x: Any) -> TiledCopy:
+def _require_tiled(x: object) -> TiledCopy:
     if not isinstance(x, TiledCopy):
         raise CuteError(f"Expected a TiledCopy, not {x!r:.80}.", fix="Use make_tiled_copy first.")
     return x
 
 
-def _require_parts(atom: Any, **layouts: Any) -> None:
+def _require_parts(atom: object, **layouts: object) -> None:
     if not isinstance(atom, Copy_Atom):
         raise CuteError(
             f"A TiledCopy starts with a Copy_Atom, not {atom!r:.80}.",
@@ -210,7 +225,7 @@ def _require_parts(atom: Any, **layouts: Any) -> None:
             )
 
 
-@procedure
+@explained
 def make_tiled_copy(atom: Copy_Atom, threads: Layout, values: Layout | None = None) -> TiledCopy:
     """Arrange threads by one layout, and give each a block of values arranged by another.
 
@@ -234,17 +249,17 @@ def make_tiled_copy(atom: Copy_Atom, threads: Layout, values: Layout | None = No
     return TiledCopy(atom, layout_tv, tiler, (threads, values))
 
 
-@procedure
-def make_tiled_copy_impl(atom: Copy_Atom, layout_tv: Layout, tiler: Any) -> TiledCopy:
+@explained
+def make_tiled_copy_impl(atom: Copy_Atom, layout_tv: Layout, tiler: Tiler) -> TiledCopy:
     """A TiledCopy from its thread-value layout and its tiler."""
     return TiledCopy(atom, layout_tv, tiler)
 
 
-def make_tiled_copy_S(atom: Copy_Atom, tiled: TiledCopy) -> Any:
+def make_tiled_copy_S(atom: Copy_Atom, tiled: TiledCopy) -> TiledCopy:
     """Another atom, with the same owners as the source side of `tiled`."""
     return make_tiled_copy_impl(atom, _require_tiled(tiled).get_layoutS_TV(), tiled.tiler)
 
 
-def make_tiled_copy_D(atom: Copy_Atom, tiled: TiledCopy) -> Any:
+def make_tiled_copy_D(atom: Copy_Atom, tiled: TiledCopy) -> TiledCopy:
     """Another atom, with the same owners as the destination side of `tiled`."""
     return make_tiled_copy_impl(atom, _require_tiled(tiled).get_layoutD_TV(), tiled.tiler)

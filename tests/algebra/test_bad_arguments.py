@@ -32,6 +32,7 @@ GOOD = {
     (L, 2): "upcast downcast complement",
     (L, 0, 2): "group group_modes take",
     (L, (1, 0)): "select",
+    (L, 1, 0): "select",
     (L, (16, 16), (1, 0)): "tile_to_shape",
     ((4, 8), (8, 1)): "Layout make_layout make_ordered_layout ceil_div elem_less",
     ((4, 8),): "make_identity_layout make_identity_tensor product_each dyn size flatten",
@@ -46,7 +47,10 @@ GOOD = {
     (POINTER, L): "make_tensor Tensor",
     (POINTER, (4, 8), (8, 1)): "make_tensor",
     (STATIC,): "make_tensor_like make_fragment_like",
-    (TENSOR,): "print_tensor",
+    (TENSOR,): "print_tensor clear",
+    (TENSOR, 0): "fill",
+    (TENSOR, TENSOR): "copy copy_aligned",
+    (cute.in_bounds(WHERE, (4, 4)), TENSOR, TENSOR): "copy_if",
     (WHERE,): "coords",
     (WHERE, (4, 4)): "in_bounds",
     (TENSOR, (2, 2), (1, 1), (1, 1)): "local_tile",
@@ -65,7 +69,7 @@ CALLS = [
 ]
 CALLS += [
     ("from_numpy", cute.from_numpy, (np.zeros(4),)),
-    ("make_gmem_ptr", cute.make_gmem_ptr, (cute.uint8_t, np.zeros(4))),
+    ("make_gmem_ptr", cute.make_gmem_ptr, (cute.float64_t, np.zeros(4))),
     *(("a call", x, (1, 2)) for x in (L, SWIZZLED, TENSOR, WHERE)),
     *(("a slice", x, (None, 2)) for x in (L, SWIZZLED, TENSOR, WHERE)),
     ("a swizzle's call", SWIZZLE, (5,)),
@@ -81,6 +85,7 @@ OTHERS = [None, 0, -1, 10**30, (), ((),), (0, 2), (-2, 2), (None, None), (1, 2, 
 OTHERS += [cute.dyn(0), cute.dyn(2), np.array([2, 2]), np.zeros(3), cute.half_t, cute.LayoutRight]
 OTHERS += [L, SWIZZLE, SWIZZLED, TENSOR, WHERE, WHERE.layout, POINTER, OP, ATOM, TILED, THREAD]
 OTHERS += [cute.UniversalCopy, cute.Layout(()), (SWIZZLED, 2), cute.E(0)]
+TAKE_FLOATS = ("to_text", "assignment", "fill")
 
 each_call = pytest.mark.parametrize(("name", "function", "good"), CALLS, ids=[c[0] for c in CALLS])
 
@@ -113,7 +118,7 @@ def test_odd_arguments_work_or_get_a_short_error(name, function, good):
 @each_call
 def test_floats_strings_and_bools_are_refused(name, function, good):
     for call in with_one_replaced(function, good, NO_INTEGERS):
-        assert isinstance(outcome(call), cute.CuteError) or name in ("to_text", "assignment"), call
+        assert isinstance(outcome(call), cute.CuteError) or name in TAKE_FLOATS, call
 
 
 @each_call

@@ -1,0 +1,58 @@
+"""Turns numbers into the bytes of an element type, as a C++ cast does."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..algebra.arrays import Array, Bytes
+from ..algebra.errors import CuteError
+from .element_types import ElementType, bool_t, half_t
+
+
+def encode(values: ArrayLike, dtype: ElementType) -> Bytes:
+    """The bytes of each value after a C++ cast, along a new last axis."""
+    given = np.asarray(values)
+    if given.dtype.kind not in "biufO":
+        raise CuteError(f"A tensor holds numbers, not {given.ravel()[0]!r:.60}.")
+    raw = np.ascontiguousarray(_converted(given[..., None], dtype)).view(np.uint8)
+    return raw & np.uint8((1 << dtype.storage_bits) - 1) if dtype.storage_bits < 8 else raw
+
+
+def _converted(values: Array, dtype: ElementType) -> Array:
+    if dtype.is_float:
+        return _as_float(values, dtype)
+    if dtype == bool_t:
+        return values.astype(bool)
+    if values.dtype.kind not in "fO" and dtype.bits < 128:
+        return values.astype(dtype.numpy)  # an integer that doesn't fit wraps around
+    whole = _whole_part(values, dtype) if values.dtype.kind == "f" else values.astype(object)
+    words = [(whole >> shift) & (2**64 - 1) for shift in range(0, dtype.bits, 64)]
+    wrapped = np.concatenate(words, axis=-1).astype(np.uint64)
+    return wrapped if dtype.bits == 128 else wrapped.astype(dtype.numpy)
+
+
+def _as_float(values: Array, dtype: ElementType) -> Array:
+    """Round to the nearest value, ties to even. What is too large becomes infinity."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if dtype.bits > 16 or (dtype == half_t and values.dtype == np.float16):
+            return values.astype(dtype.numpy)
+        single = values.astype(np.float32)  # CuTe's 16-bit types round to a float first
+        if dtype == half_t:
+            rounded = single.astype(np.float16).view(np.uint16)
+        else:
+            word = single.view(np.uint32)
+            rounded = ((word + 0x7FFF + ((word >> 16) & 1)) >> 16).astype(np.uint16)
+        return np.where(np.isnan(single), np.uint16(0x7FFF), rounded)  # their one NaN
+
+
+def _whole_part(values: Array, dtype: ElementType) -> NDArray[np.object_]:
+    """Floats without their fractions, as Python integers."""
+    whole = np.trunc(values.astype(np.float64))
+    low = -(2.0 ** (dtype.bits - 1)) if dtype.numpy.startswith("int") else 0.0
+    fits = (whole >= low) & (whole < low + 2.0**dtype.bits)
+    if not fits.all():
+        raise CuteError(
+            f"{values[~fits][0]} is outside the range of {dtype}.",
+            why="C++ leaves that conversion undefined, and a CPU and a GPU give different bits.",
+            fix="Store a number that fits, or use a floating-point type.",
+        )
+    return np.asarray(np.frompyfunc(int, 1, 1)(whole), object)
