@@ -28,7 +28,7 @@ def test_every_view_has_a_small_picture_with_a_title_a_legend_and_alt_text(name,
     view = eval(EVERYTHING[name], names)
     data, metadata = view._repr_mimebundle_()
     assert set(data) == {"text/plain", "image/png", "application/vnd.jupyter.widget-view+json"}
-    assert len(data["image/png"]) < 70_000
+    assert len(data["image/png"]) < 85_000  # the most is a copy with three fully labelled panels
     assert Image.open(io.BytesIO(base64.b64decode(data["image/png"]))).mode == "P"
     assert view.scenes[0].title in metadata["image/png"]["alt"]
     assert view.scenes[0].title and view.scenes[0].legend

@@ -60,8 +60,7 @@ def _png(figure: Figure, sheet: Sheet, alt: str) -> bytes:
     sheet.draw(renderer)
     greys = [mix(PAPER, INK, share) for share in (0, 0.15, 0.3, 0.5, 0.75, 1)]
     greys += [mix(PAPER, MUTED, share) for share in (0.6, 0.8)]
-    shares = (0.5, 0.2) if len(sheet.fills) < 16 else (0.5,)
-    edges = [mix(fill, INK, share) for share in shares for fill in sheet.fills]
+    edges = [mix(fill, INK, share) for share in (0.5, 0.2) for fill in sheet.fills]
     colors = list(dict.fromkeys([*greys, MUTED, style.LENS_COLOR, *sheet.fills, *edges]))[:256]
     palette = Image.new("P", (1, 1))
     palette.putpalette(bytes(np.concatenate([channels(c) for c in colors]).astype(np.uint8)))
