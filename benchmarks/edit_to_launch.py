@@ -67,11 +67,11 @@ def launch(kernel, grid):
     return seconds(kernel.launch, A, B, grid=grid, block=128)
 
 
-def nvcc(kernel, product):
+def nvcc(kernel):
     file = Path(os.environ["CUTE_TEACH_CACHE"], "kernel.cu")
     file.write_text(kernel.cpp(A, B))
     options = [f"-arch=sm_{require_gpu().capability}", f"-I{find_toolchain().includes[0]}", "-w"]
-    command = ["nvcc", "-std=c++17", product, *options, file, "-o", file.with_suffix(".out")]
+    command = ["nvcc", "-std=c++17", "-cubin", *options, file, "-o", file.with_suffix(".out")]
     return seconds(subprocess.run, command, check=True)
 
 
@@ -81,11 +81,8 @@ def edit_loop(name):
         if name == "direct" and "swizzle" in edit:
             continue
         kernel, grid = write(name, **edit)
-        ours, whole, gpu_only = launch(kernel, grid), nvcc(kernel, "-c"), nvcc(kernel, "-cubin")
-        print(
-            f"  {change:20}{ours:5.2f} s | nvcc -c {whole:4.1f} s, {whole / ours:.1f}x | "
-            f"nvcc -cubin {gpu_only:.1f} s, {gpu_only / ours:.1f}x"
-        )
+        ours, theirs = launch(kernel, grid), nvcc(kernel)
+        print(f"  {change:20}{ours:5.2f} s | nvcc -cubin {theirs:.1f} s, {theirs / ours:.1f}x")
     print(f"  unchanged: {statistics.median(launch(*write(name)) for _ in range(9)) * 1000:.0f} ms")
 
 
