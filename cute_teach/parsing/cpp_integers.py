@@ -117,6 +117,8 @@ def binary(sign: str, first: object, second: object) -> object:
         raise CuteError(f"{left} is divided by zero.")
     if shifts and not 0 <= right < dtype.bits:
         raise CuteError(f"Can't shift by {right} bits: the type {dtype.cpp} has {dtype.bits}.")
+    if sign == "<<" and left < 0:
+        raise CuteError(f"C++17 gives no value for a negative number shifted left, here {left}.")
     number = wrapped(int(_ARITHMETIC[sign](left, right)), dtype)
     # The model knows which results are static, such as that of `n * _0{}`.
     return number if type(_ARITHMETIC[sign](a, b)) is int else TypedInteger(number, dtype)
