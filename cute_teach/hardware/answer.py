@@ -9,7 +9,7 @@ from ..algebra.layout import Layout
 from ..algebra.modes import size
 from ..algebra.product import tile_to_shape
 from ..algebra.swizzle import Swizzle
-from ..algebra.tuples import product_each
+from ..algebra.tuples import IntTuple, product_each
 from ..tensors.element_types import ElementType
 from ..tensors.source_text import to_cpp, to_python
 from ..tensors.tiled_copy import TiledCopy
@@ -52,6 +52,8 @@ class SwizzleAnswer:
     padding: Padding | None  # None if no padding helps
     reason: str  # why the answer is no better than it is
     tried_padding: bool = True
+    # Where conflicts remain: the answer for narrower thread layouts, if that has none.
+    with_narrower_copies: "SwizzleAnswer | None" = None
 
     @property
     def swizzle(self) -> Swizzle | None:
@@ -85,8 +87,12 @@ class SwizzleAnswer:
         return f"auto atom = {to_cpp(self.atom)};\nauto layout = tile_to_shape(atom, {tiling});"
 
     def __repr__(self) -> str:
-        prose = [f"{self._verdict()} {self.reason}", self._meaning(), self._comparison()]
-        if any(cost.copy.atom.op.kind == "cp.async" for cost in self.copies):
+        prose = [
+            f"{self._verdict()} {self.reason} {self._advice()}".strip(),
+            self._meaning(),
+            self._comparison(),
+        ]
+        if any(cost.copy.atom.op.is_async for cost in self.copies):
             prose.append("cp.async is judged as a store of the same width.")
         prose += dict.fromkeys(map(self._assumption, self.copies))
         verdict, *notes = (fill(text, 92) for text in prose if text)
@@ -94,11 +100,24 @@ class SwizzleAnswer:
         return "\n\n".join(filter(None, [verdict, self._table(), "\n".join(notes), *sources]))
 
     def _verdict(self) -> str:
-        if self.wavefronts < self.unswizzled:
-            return f"Use {spelled(self.atom)}."
         if self.wavefronts == self.ideal:
-            return "No swizzle is needed."
-        return "No swizzle that was tried helps."
+            needed = self.unswizzled > self.ideal
+            return f"Use {spelled(self.atom)}." if needed else "No swizzle is needed."
+        remain = f"{self.wavefronts} wavefronts, where the ideal is {self.ideal}"
+        if self.wavefronts < self.unswizzled:
+            return f"Conflicts remain. For these copies the best is {spelled(self.atom)}: {remain}."
+        return f"Conflicts remain. For these copies no swizzle that was tried helps: {remain}."
+
+    def _advice(self) -> str:
+        if (better := self.with_narrower_copies) is None:
+            return ""
+        changes = [
+            f"give the {'writer' if new.writes else 'reader'} the thread layout "
+            f"{new.copy.made_from[0]}, which covers {_extents(new.copy.tile_shape)}"
+            for old, new in zip(self.copies, better.copies, strict=True)
+            if new.copy is not old.copy and new.copy.made_from
+        ]
+        return f"To remove them all, {', and '.join(changes)}, and use {spelled(better.atom)}."
 
     def _table(self) -> str:
         columns = _COLUMNS.copy()
@@ -146,7 +165,7 @@ class SwizzleAnswer:
     def _assumption(self, cost: CopyCost) -> str:
         """A copy that chooses its own vectors needs them on its other side too."""
         is_vector = 8 * INSTRUCTIONS[cost.op].width > self.dtype.storage_bits
-        if cost.copy.atom.op.kind != "auto" or not is_vector:
+        if not (cost.copy.atom.op.chooses_width and is_vector):
             return ""
         side = "source" if cost.writes else "destination"
         return (
@@ -159,10 +178,14 @@ class SwizzleAnswer:
 def spelled(atom: Any) -> str:
     """An atom in words, such as "Swizzle(3, 3, 3) on an atom of 8x64"."""
     swizzle = getattr(atom, "swizzle", None)
-    extents = "x".join(map(str, product_each(atom.shape)))
+    extents = _extents(atom.shape)
     if swizzle is None:
         return f"an unswizzled atom of {extents}"
     return f"Swizzle({swizzle.bits}, {swizzle.base}, {swizzle.shift}) on an atom of {extents}"
+
+
+def _extents(shape: IntTuple) -> str:
+    return "x".join(map(str, product_each(shape)))
 
 
 def _bits(first: int, count: int) -> str:

@@ -39,7 +39,7 @@ def count_sectors(
     `into` has the shared addresses of a cp.async. They matter to cp.async.cg, which skips the L1
     cache: from each global line, it asks for a sector for each shared sector that it writes to.
     """
-    if find_instruction(op, "global").name == "cp.async.cg.b128" and into is not None:
+    if find_instruction(op, "global").skips_l1 and into is not None:
         lines = addresses.astype(np.int64) // LINE
         return _count_distinct((lines << _SHARED_SECTOR_BITS) + into // SECTOR, active)
     return _count_distinct(addresses // SECTOR, active)

@@ -14,13 +14,19 @@ MATRIX_ROWS = 8  # row addresses that ldmatrix and stmatrix take for each matrix
 
 @dataclass(frozen=True)
 class Instruction:
-    """What one warp-wide instruction touches."""
+    """What a name such as "ld.shared.b32" says. Other code reads these fields, not the name."""
 
     name: str
     width: int  # bytes at each lane's address
     spaces: tuple[str, ...]
-    lanes: int = WARP  # the first lanes, whose addresses are used
+    matrices: int = 0  # how many 8x8 matrices ldmatrix or stmatrix moves
     pairs_lanes: bool = False  # two lanes that read one address may count as one
+    skips_l1: bool = False  # the data goes past the L1 cache
+
+    @property
+    def lanes(self) -> int:
+        """The first lanes, whose addresses are used."""
+        return MATRIX_ROWS * self.matrices or WARP
 
     @property
     def group(self) -> int:
@@ -41,13 +47,15 @@ def _all_instructions() -> list[Instruction]:
         for width in (1, 2, 4, 8, 16)
     ]
     matrix = [
-        Instruction(f"{verb}matrix.x{count}{trans}", 16, ("shared",), lanes=MATRIX_ROWS * count)
+        Instruction(f"{verb}matrix.x{count}{trans}", 16, ("shared",), matrices=count)
         for verb in ("ld", "st")
         for count in (1, 2, 4)
         for trans in ("", ".trans")
     ]
     asynchronous = [
-        Instruction(f"cp.async.{cache}.b{8 * width}", width, ("global", "shared"))
+        Instruction(
+            f"cp.async.{cache}.b{8 * width}", width, ("global", "shared"), skips_l1=cache == "cg"
+        )
         for cache, width in (("ca", 4), ("ca", 8), ("ca", 16), ("cg", 16))
     ]
     return plain + matrix + asynchronous

@@ -1,15 +1,18 @@
 """Finds the simplest layout with the fewest bank conflicts, and compares it with padding."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from ..algebra.errors import CuteError
-from ..algebra.integers import as_static
+from ..algebra import CuteError, Layout, make_ordered_layout, rank
+from ..algebra.integers import as_static, is_power_of_two, lowest_bit
 from ..tensors.element_types import ElementType, require_type
-from ..tensors.tiled_copy import TiledCopy
+from ..tensors.tiled_copy import TiledCopy, make_tiled_copy
 from .answer import CopyCost, SwizzleAnswer
+from .candidates import as_matrix
 from .problem import checked_accesses, checked_tile
 from .search import Search
-from .traffic import Access, Traffic
+from .traffic import CopySide, Traffic
 
 Copies = TiledCopy | list[TiledCopy] | tuple[TiledCopy, ...] | None
 MAX_STAGES = 64
@@ -36,6 +39,16 @@ def find_swizzle(
     if not 1 <= (stages := as_static(stages, "the number of stages")) <= MAX_STAGES:
         raise CuteError(f"The number of stages must be 1 to {MAX_STAGES}, not {stages}.")
     accesses = checked_accesses(tile, dtype, write, read)
+    answer = _best_for(tile, dtype, stages, accesses)
+    for changed in _narrower_copies(tile, accesses) if answer.wavefronts > answer.ideal else ():
+        if (other := _best_for(tile, dtype, stages, changed)).wavefronts == other.ideal:
+            return replace(answer, with_narrower_copies=other)
+    return answer
+
+
+def _best_for(
+    tile: Layout, dtype: ElementType, stages: int, accesses: list[CopySide]
+) -> SwizzleAnswer:
     search = Search(tile, dtype, stages, accesses, [_trace_plain(each) for each in accesses])
     best, reason = search.best_layout()
     padding, padded = search.best_padding()
@@ -48,7 +61,35 @@ def find_swizzle(
     return SwizzleAnswer(atom, tiling, dtype, copies, padding, reason, search.pads)
 
 
-def _trace_plain(access: Access) -> Traffic:
+def _narrower_copies(tile: Layout, accesses: list[CopySide]) -> Iterator[list[CopySide]]:
+    """The same copies with one made narrower, for each that can be, and then with all of those.
+
+    A copy that is 6 threads wide straddles the panels that a swizzle needs. One of 2 doesn't.
+    """
+    if not (matrix := as_matrix(tile)):
+        return
+    narrower = {
+        index: replace(access, copy=copy)
+        for index, access in enumerate(accesses)
+        if (copy := _narrowed(access.copy, int(matrix.row_major)))
+    }
+    for chosen in [[index] for index in narrower] + [list(narrower)] * (len(narrower) > 1):
+        yield [narrower[i] if i in chosen else access for i, access in enumerate(accesses)]
+
+
+def _narrowed(copy: TiledCopy, mode: int) -> TiledCopy | None:
+    """The copy with its threads along `mode` cut to a power of two, if they aren't one already."""
+    if copy.made_from is None or copy.atom.op.is_warp_wide:
+        return None
+    threads, values = copy.made_from
+    extents = [int(extent) for extent, _ in threads.modes]
+    if len(extents) != 2 or rank(threads) != 2 or is_power_of_two(extents[mode]):
+        return None
+    extents[mode] = lowest_bit(extents[mode])
+    return make_tiled_copy(copy.atom, make_ordered_layout(tuple(extents), threads.stride), values)
+
+
+def _trace_plain(access: CopySide) -> Traffic:
     try:
         return access.trace(access.tile)
     except CuteError as error:

@@ -1,4 +1,4 @@
-"""Checks what `find_swizzle` was given."""
+"""Checks the tile and the copies that `find_swizzle` was given."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from ..algebra.tuples import product_each, wrap
 from ..tensors.atom import Copy_Atom
 from ..tensors.element_types import ElementType
 from ..tensors.tiled_copy import TiledCopy
-from .traffic import Access
+from .traffic import CopySide
 
 MAX_TILE_BYTES = 256 * 1024
 
@@ -45,9 +45,9 @@ def checked_tile(tile: Any, dtype: ElementType) -> Layout:
     return Layout(wrap(tile.shape), wrap(tile.stride))
 
 
-def checked_accesses(tile: Layout, dtype: ElementType, write: Any, read: Any) -> list[Access]:
+def checked_accesses(tile: Layout, dtype: ElementType, write: Any, read: Any) -> list[CopySide]:
     accesses = [
-        Access(copy, writes, tile, dtype)
+        CopySide(copy, writes, tile, dtype)
         for writes, given in ((True, write), (False, read))
         for copy in (given if isinstance(given, list | tuple) else [given])
         if copy is not None
@@ -64,7 +64,7 @@ def checked_accesses(tile: Layout, dtype: ElementType, write: Any, read: Any) ->
     return accesses
 
 
-def _check_copy(access: Access) -> None:
+def _check_copy(access: CopySide) -> None:
     copy, role = access.copy, "write" if access.writes else "read"
     if isinstance(copy, Copy_Atom):
         raise CuteError(
@@ -78,7 +78,7 @@ def _check_copy(access: Access) -> None:
             f"{brief(copy):.60}.",
             fix="Make one with make_tiled_copy. For a number of stages, write stages=3.",
         )
-    if copy.atom.op.kind in (("ldmatrix",) if access.writes else ("cp.async", "stmatrix")):
+    if (copy.atom.op.dst_space if access.writes else copy.atom.op.src_space) not in (None, "smem"):
         raise CuteError(
             f"{copy.atom.op} can't {role} shared memory.",
             fix=f"Pass this copy as `{'read' if access.writes else 'write'}`.",
@@ -91,7 +91,7 @@ def _check_copy(access: Access) -> None:
         )
 
 
-def _check_fit(access: Access) -> None:
+def _check_fit(access: CopySide) -> None:
     extents, covered = product_each(access.tile.shape), product_each(access.copy.tile_shape)
     if len(covered) > len(extents) or any(n % k for n, k in zip(extents, covered, strict=False)):
         raise CuteError(

@@ -12,7 +12,7 @@ from ..tensors.element_types import ElementType
 from .answer import Padding, spelled
 from .candidates import Candidate, as_matrix, panels, swizzles
 from .counted_instructions import BANKS, WORD
-from .traffic import Access, Patterns, Traffic
+from .traffic import CopySide, Patterns, Traffic
 
 PATTERNS_PER_PARTITION = 400  # counting this many takes as long as asking CuTe for a partition
 
@@ -31,7 +31,7 @@ class Search:
     tile: Layout
     dtype: ElementType
     stages: int
-    accesses: list[Access]
+    accesses: list[CopySide]
     plain: list[Traffic]  # what each access does in the tile as it was given
 
     @cached_property
@@ -52,7 +52,7 @@ class Search:
         return self._patterns(Candidate(self.tile))
 
     def best_layout(self) -> tuple[Priced, str]:
-        """The winner, and why it is no better."""
+        """The cheapest layout that CuTe accepts, and a sentence on the conflicts it leaves."""
         best, ideal, tried = self.unswizzled, sum(self.ideals), []
         if best.total == ideal:
             return best, "The tile has no bank conflicts as it is."
@@ -68,7 +68,7 @@ class Search:
         return best, self._obstacle(best, tried)
 
     def _price_panel(self, panel: Candidate) -> list[Priced]:
-        """A panel under each swizzle. Some that CuTe would refuse are left out."""
+        """The cost of this arrangement under each swizzle. Some that CuTe refuses are left out."""
         choosers = [i for i, access in enumerate(self.accesses) if access.chooses_width]
         if any(self._change(index, panel.layout()) for index in choosers):
             return []
@@ -107,7 +107,7 @@ class Search:
         return ""
 
     @cached_property
-    def _likeliest_to_refuse(self) -> list[Access]:
+    def _likeliest_to_refuse(self) -> list[CopySide]:
         return sorted(self.accesses, key=lambda a: is_power_of_two(size(a.copy.layout_tv)))
 
     def _change(self, index: int, layout: Any) -> str:
@@ -120,10 +120,13 @@ class Search:
         return "" if after == before else f"CuTe would then turn {before} into {after}."
 
     def _obstacle(self, best: Priced, tried: list[Priced]) -> str:
-        """Why conflicts remain."""
+        """Why no candidate that CuTe accepts is free of conflicts."""
         if (cheapest := min(tried, key=lambda each: each.total)).total < best.total:
             atom, objection = cheapest.candidate.atom, self._objection(cheapest.candidate)
-            return f"With {spelled(atom)} it would take {cheapest.total}, but {objection}"
+            return (
+                f"With {spelled(atom)} the copies would take {cheapest.total} wavefronts, "
+                f"but {objection}"
+            )
         for index, access in enumerate(self.accesses):
             if min(each.costs[index] for each in tried) > self.ideals[index]:
                 return (
@@ -136,7 +139,7 @@ class Search:
         )
 
     def _extent(self) -> str:
-        """What was tried."""
+        """A sentence on which candidates were tried."""
         own, *narrower = panels(self.tile, self.vector)
         return (
             "The search covered the tile's own order"

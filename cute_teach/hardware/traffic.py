@@ -65,8 +65,8 @@ class Patterns:
 
 
 @dataclass(frozen=True)
-class Access:
-    """A TiledCopy that writes a tile, or reads it."""
+class CopySide:
+    """One side of a TiledCopy: its writes to a tile, or its reads of it."""
 
     copy: TiledCopy
     writes: bool
@@ -76,7 +76,7 @@ class Access:
     @property
     def chooses_width(self) -> bool:
         """Whether the layouts decide the instruction, as with AutoVectorizingCopy."""
-        return self.copy.atom.op.kind == "auto"
+        return self.copy.atom.op.chooses_width
 
     def can_partition(self, layout: Any) -> bool:
         """The first step of `trace`, which is far quicker and makes most of its refusals."""
@@ -137,9 +137,12 @@ class Access:
     def _op(self, bits: int, shared: bool) -> str:
         """The shared side of cp.async counts as a plain store."""
         op = self.copy.atom.op
-        if "matrix" in op.kind or (op.kind == "cp.async" and not shared):
+        if op.is_warp_wide or (op.is_async and not shared):
             return op.instruction
         return f"{'st' if self.writes else 'ld'}.{'shared' if shared else 'global'}.b{bits}"
+
+
+Access = CopySide  # views/scenes/accesses.py imports it by this name
 
 
 def _by_warp(op: str, addresses: Integers, threads: int) -> Traffic:

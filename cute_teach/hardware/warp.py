@@ -104,7 +104,7 @@ def _lanes(instruction: Instruction, addresses: Addresses) -> tuple[Integers, Ma
     for lane, address in enumerate(given[: instruction.lanes]):
         if address is not None:
             values[lane] = _checked_address(instruction, lane, address)
-        elif "matrix" in instruction.name:
+        elif instruction.matrices:
             raise CuteError(
                 f"Lane {lane} gives {instruction.name} no address.",
                 why=f"It takes a row's address from each of the first {instruction.lanes} lanes.",

@@ -262,7 +262,7 @@ C++:
         ),
         (
             ((32, 6), FLOAT, None, plain(FLOAT, cute.Layout((4, 6)), (8, 1))),
-            "With Swizzle(1, 3, 2) on an atom of 32x6 it would take 8, but CuTe can't partition",
+            "(1, 3, 2) on an atom of 32x6 the copies would take 8 wavefronts, but CuTe can't partition",
         ),
         (
             (
@@ -271,7 +271,7 @@ C++:
                 plain(FLOAT, by_rows(6, 16)),
                 plain(FLOAT, by_rows(4, 2), (1, 4), 128),
             ),
-            "it would take 24, but CuTe can't partition that for the TiledCopy of 96 threads",
+            "take 24 wavefronts, but CuTe can't partition that for the TiledCopy of 96 threads",
         ),
         (
             (
@@ -319,3 +319,19 @@ def test_bad_input_names_the_cause(arguments, says):
 def test_bad_stages_are_refused(stages):
     with pytest.raises(cute.CuteError, match="number of stages"):
         cute.find_swizzle((32, 32), FLOAT, ROWS, stages=stages)
+
+
+@pytest.mark.parametrize(("width", "left", "narrower"), [(768, 18, 256), (1536, 32, 512)])
+def test_conflicts_that_a_narrower_writer_removes(width, left, narrower):
+    tile, bit, write, _ = thread_1876(width)
+    read = plain(bit, cute.Layout((8, width // 128)), (1, 128), 128)
+    found = cute.find_swizzle(tile, bit, write, read, stages=3)
+    assert (found.wavefronts, found.ideal) == (left, width // 64)
+    assert str(found).startswith("Conflicts remain.")
+    better = found.with_narrower_copies
+    writer, reader = (cost.copy for cost in better.copies)
+    assert (writer.tile_shape, writer.atom, reader) == ((8, narrower), write.atom, read)
+    assert str(writer.made_from[0]) in str(found)
+    again = cute.find_swizzle(tile, bit, writer, read, stages=3)
+    assert (again.wavefronts, again.layout) == (found.ideal, better.layout)
+    assert again.with_narrower_copies is None
