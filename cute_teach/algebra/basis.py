@@ -61,6 +61,8 @@ def E(*path: int) -> StrideEntry:
 
 def add(a: Stride, b: Stride) -> Nested[Int]:
     """Add offsets, or coordinates entry by entry. A missing entry counts as a static 0."""
+    if type(a) is int and type(b) is int:
+        return a + b
     a = a.as_coordinate() if type(a) is Basis else a
     b = b.as_coordinate() if type(b) is Basis else b
     if isinstance(a, tuple) and isinstance(b, tuple):

@@ -35,7 +35,7 @@ def coalesce(layout: Layout, profile: Coord = 1) -> Layout:
 def merge_modes(modes: Sequence[Mode], noting: bool = False) -> list[Mode]:
     """Two modes are one if the second starts where the first ends, and the compiler can tell."""
     merged: list[Mode] = []
-    next_extent: Int = 1
+    next_extent: Int | None = None
     next_stride: StrideEntry | None = None
     for mode in reversed(modes):
         extent, stride = mode
@@ -47,7 +47,7 @@ def merge_modes(modes: Sequence[Mode], noting: bool = False) -> list[Mode]:
         if noting and merged:
             _note_meeting(mode, merged[-1], joins)
         if joins:
-            merged[-1] = mode = (extent * next_extent, stride)
+            merged[-1] = mode = (extent * merged[-1][0], stride)
         else:
             merged.append(mode)
         next_extent, next_stride = mode

@@ -22,7 +22,7 @@ from .operation import checking, operation
 from .soundness import check_composition
 from .steps import note
 from .tilers import as_tile, by_mode
-from .tuples import IntTuple, wrap
+from .tuples import IntTuple
 
 
 @operation
@@ -60,9 +60,10 @@ def _follow(
     a: Layout, wheels: list[Mode], shape: IntTuple, stride: Stride, reach: list[Int]
 ) -> Layout:
     """Walk each mode of B, and keep B's nesting."""
-    if isinstance(shape, tuple) or isinstance(stride, tuple):
-        modes = zip(wrap(shape), wrap(stride), strict=True)
-        return join([_follow(a, wheels, n, d, reach) for n, d in modes])
+    if isinstance(shape, tuple):
+        assert isinstance(stride, tuple), "a stride is nested like its shape"
+        return join([_follow(a, wheels, n, d, reach) for n, d in zip(shape, stride, strict=False)])
+    assert not isinstance(stride, tuple), "a stride is nested like its shape"
     if type(stride) is Basis:
         return composition(get(a, *stride.path), from_parts(shape, stride.scale))
     note("B's mode {}:{} asks for {} indices, {} apart", shape, stride, shape, stride)

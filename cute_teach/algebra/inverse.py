@@ -44,9 +44,8 @@ def right_inverse(layout: ComposedLayout) -> LayoutLike: ...
 @explained
 def right_inverse(layout: LayoutLike) -> LayoutLike:
     """Post-condition: `layout(result(k)) == k`, for as long a run 0, 1, 2... as CuTe can prove."""
-    if type(layout) is ComposedLayout:
+    if type(layout) is not Layout:
         return _under_swizzle(right_inverse, layout)
-    require_layout(layout, "What is inverted")
     inverse: list[Mode] = []
     reached: Int = 1
     modes = merge_modes(layout.modes)
@@ -66,9 +65,8 @@ def left_inverse(layout: ComposedLayout) -> LayoutLike: ...
 @explained
 def left_inverse(layout: LayoutLike) -> LayoutLike:
     """Post-condition: `result(layout(i)) == i`, if no two indices share an offset."""
-    if type(layout) is ComposedLayout:
+    if type(layout) is not Layout:
         return _under_swizzle(left_inverse, layout)
-    require_layout(layout, "What is inverted")
     modes = merge_modes(layout.modes) or [(1, 0)]
     ordered = _by_stride(modes)
     if len(ordered) < len(modes):
@@ -110,6 +108,8 @@ def left_inverse(layout: LayoutLike) -> LayoutLike:
 
 def _under_swizzle(invert: Callable[[Layout], Layout], layout: ComposedLayout) -> LayoutLike:
     """A swizzle undoes itself, so the inverse applies it first, and then the layout's inverse."""
+    if type(layout) is not ComposedLayout:
+        require_layout(layout, "What is inverted")
     if not is_constant(layout.offset, 0):
         raise CuteError(
             f"Can't invert {layout}: its offset is not _0.",

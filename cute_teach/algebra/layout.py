@@ -199,7 +199,9 @@ def make_layout(*parts: Mapping | Stride | Major) -> Layout:
             fix="Put the extents in one tuple: make_layout((2, 3, 4)).",
         )
     shape, stride = as_shape(parts[0]), parts[1] if len(parts) == 2 else LayoutLeft
-    return Layout(shape, stride if isinstance(stride, Major) else as_stride(stride, shape))
+    if isinstance(stride, Major):
+        return from_parts(shape, compact_strides(shape, stride))
+    return from_parts(shape, as_stride(stride, shape))
 
 
 def make_ordered_layout(shape: IntTuple, order: Stride | Major) -> Layout:

@@ -13,8 +13,22 @@ def encode(values: ArrayLike, dtype: ElementType) -> Bytes:
     given = np.asarray(values)
     if given.dtype.kind not in "biufO":
         raise CuteError(f"A tensor holds numbers, not {given.ravel()[0]!r:.60}.")
+    if given.dtype.kind == "O":
+        _require_representable(given, dtype)
     raw = np.ascontiguousarray(_converted(given[..., None], dtype)).view(np.uint8)
     return raw & np.uint8((1 << dtype.storage_bits) - 1) if dtype.storage_bits < 8 else raw
+
+
+def _require_representable(integers: Array, dtype: ElementType) -> None:
+    """NumPy keeps as objects the integers that need more than 64 bits."""
+    low, high = -(2**63), 2 ** max(dtype.bits, 64)
+    if dtype.is_float:
+        low, high = -(2**1023), 2**1023
+    if not all(low <= integer < high for integer in integers.ravel().tolist()):
+        raise CuteError(
+            f"This integer is too large for C++ to convert to {dtype}.",
+            fix="Store a number that fits.",
+        )
 
 
 def _converted(values: Array, dtype: ElementType) -> Array:
@@ -25,6 +39,7 @@ def _converted(values: Array, dtype: ElementType) -> Array:
     if values.dtype.kind not in "fO" and dtype.bits < 128:
         return values.astype(dtype.numpy)  # an integer that doesn't fit wraps around
     whole = _whole_part(values, dtype) if values.dtype.kind == "f" else values.astype(object)
+    whole = np.where(whole < 0, whole & (2**64 - 1), whole)  # uint128_t is built from a uint64_t
     words = [(whole >> shift) & (2**64 - 1) for shift in range(0, dtype.bits, 64)]
     wrapped = np.concatenate(words, axis=-1).astype(np.uint64)
     return wrapped if dtype.bits == 128 else wrapped.astype(dtype.numpy)
