@@ -1,7 +1,9 @@
 """Where the lessons are, and how a learner gets a copy of their own."""
 
 import hashlib
+import json
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Literal
@@ -28,8 +30,29 @@ def lesson_name(notebook: Path) -> str:
     return notebook.stem.partition("_")[2]
 
 
+def lesson_title(notebook: Path) -> str:
+    """The lesson's first heading, as plain text."""
+    cells = json.loads(notebook.read_bytes())["cells"]
+    prose = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    heading = re.search(r"^# (.+)", prose, re.MULTILINE)
+    return heading[1].replace("`", "") if heading else notebook.stem
+
+
+def exercise_files() -> dict[str, Path]:
+    """Each `exercises/NAME.py` beside the course's own lessons, by NAME."""
+    return {path.stem: path for path in sorted(ORIGINALS.glob("exercises/[!._]*.py"))}
+
+
 def is_course_folder(folder: Path) -> bool:
-    return _receipts(folder).is_dir()
+    """Whether the folder holds a learner's copy of the lessons."""
+    return os.path.isdir(_receipts(folder))  # which, unlike Path's, is false if we may not look
+
+
+def enclosing_course(folder: Path) -> Path | None:
+    """The nearest folder of lessons that is `folder` or contains it: a copy, or the originals."""
+    folder = folder.resolve()
+    around = (folder, *folder.parents)
+    return next((x for x in around if is_course_folder(x) or x == ORIGINALS.resolve()), None)
 
 
 def deliver(folder: Path) -> dict[str, Delivery]:
@@ -46,11 +69,15 @@ def _deliver(original: Path, copy: Path) -> Delivery:
     _receipt(copy, latest).touch()
     if theirs == latest:
         return "same"
-    # An interrupted write must not leave half a notebook, which would then pass for an edit.
-    with tempfile.TemporaryDirectory(dir=copy.parent / RECORDS) as scratch:
-        (Path(scratch) / copy.name).write_bytes(latest)
-        os.replace(Path(scratch) / copy.name, copy)
+    write_whole(copy, latest)
     return "added" if theirs is None else "updated"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write all of a file or none of it. Half a file would later pass for the user's edit."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        Path(scratch, path.name).write_bytes(content)
+        os.replace(Path(scratch, path.name), path)
 
 
 def _receipts(folder: Path) -> Path:

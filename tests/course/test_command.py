@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 from urllib.error import URLError
@@ -77,7 +78,7 @@ def test_a_bad_folder_gets_a_sentence(course, capsys, words, message):
     ],
 )
 def test_an_options_value_is_not_taken_for_the_folder(line, folder, options):
-    assert split_folder(line.split(), {"no-browser"}) == (folder and Path(folder), options.split())
+    assert split_folder(line.split(), {"no-browser"}) == (folder, options.split())
 
 
 def test_export_writes_linked_pages_with_pictures_and_folded_help(course):
@@ -96,6 +97,82 @@ def test_export_overwrites_only_its_own_pages(course, capsys):
     assert main(["export", "."]) == 1
     assert "would be overwritten" in capsys.readouterr().err
     assert [path.read_text() for path in Path.cwd().iterdir()] == ["my site"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda page: page.replace(b"<body>", b"<body>My notes"),
+        lambda page: page + b"<p>My notes",
+        lambda page: page.replace(b"generator", b"author"),
+        lambda page: page.rpartition(b"<!--")[0] + b"<p>My notes",
+    ],
+    ids=["middle", "end", "signature", "checksum"],
+)
+def test_export_keeps_an_edited_page_and_renews_the_others(course, capsys, edit):
+    main(["export", "."])
+    mine = edit(Path("00_sample.html").read_bytes())
+    Path("00_sample.html").write_bytes(mine)
+    last = course / "01_last.ipynb"
+    last.write_text(last.read_text().replace("The end", "Farewell"))
+    assert main(["export", "."]) == 0
+    assert "Kept 00_sample.html" in capsys.readouterr().out
+    assert Path("00_sample.html").read_bytes() == mine
+    assert all(b"Farewell" in Path(name).read_bytes() for name in ("index.html", "01_last.html"))
+
+
+def test_a_failed_export_leaves_the_pages_whole_and_the_next_one_works(course, monkeypatch):
+    def on_a_full_disk(path, content):
+        with path.open("wb") as file:
+            file.write(content[:100])
+        raise OSError("No space left on device")
+
+    main(["export", "."])
+    before = {path: path.read_bytes() for path in Path.cwd().iterdir()}
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", on_a_full_disk)
+        assert main(["export", "."]) == 1
+    assert {path: path.read_bytes() for path in Path.cwd().iterdir()} == before
+    assert main(["export", "."]) == 0
+
+
+@pytest.fixture
+def lab(course, monkeypatch):
+    """The options of each JupyterLab that would have started."""
+    started = []
+    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", started.append)
+    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
+    monkeypatch.setenv("PATH", os.defpath)
+    return started
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("sumary", "summary"),
+        ("Summary mine", "summary"),
+        ("--no-browser summary", "summary"),
+        ("--summary", "summary"),
+        ("coyp", "copy"),
+        ("exprot out", "export"),
+        ("docter", "doctor"),
+        ("help", "--help"),
+        ("--verison", "--version"),
+    ],
+)
+def test_a_mistyped_command_is_refused_with_the_right_one(lab, capsys, line, meant):
+    assert main(line.split()) == 1
+    assert f"Try: cute-teach {meant}\n" in capsys.readouterr().err
+    assert lab == list(Path.cwd().iterdir()) == []
+
+
+@pytest.mark.parametrize("line", ["mine", "./sumary", "docs --port 9999", "--port=9 course", "cop"])
+def test_any_other_word_is_a_folder_to_open(lab, line):
+    Path("cop").mkdir()
+    assert main(line.split()) == 0
+    [folder] = [path.parent for path in Path.cwd().glob("*/00_sample.ipynb")]
+    assert f"--ServerApp.root_dir={folder}" in lab[0]
+    assert os.get_exec_path()[0] == sysconfig.get_path("scripts")
 
 
 def test_the_real_course_exports_with_no_broken_link_and_nothing_to_fetch(tmp_path):
