@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent
 
 # --doctest-modules would import each of them under the one name "conftest".
 collect_ignore_glob = ["*conftest.py"]
+collect_ignore = ["notebooks/exercises"]  # the course loads these by their paths
 
 
 def pytest_addoption(parser):

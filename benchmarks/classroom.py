@@ -12,7 +12,6 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbclient.exceptions import CellExecutionError, DeadKernelError
@@ -21,7 +20,7 @@ from cute_teach.course.lessons import lessons
 from cute_teach.course.running import LessonRun, run_lesson
 
 
-def texts(notebook: Any) -> list[str]:
+def texts(notebook: nbformat.NotebookNode) -> list[str]:
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     text = "\n".join(output.get("text") or output.data.get("text/plain", "") for output in outputs)
     return [line for line in text.splitlines() if not line.startswith("GPU:")]

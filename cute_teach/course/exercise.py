@@ -1,18 +1,19 @@
 """What an exercise is, how one is found by name, and how an answer to it is judged."""
 
-import importlib
 import inspect
-import pkgutil
-import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
 from textwrap import dedent
-from typing import Any, Literal
+from typing import Literal
 
 from ..algebra.errors import CuteError
-from . import exercises
 from .blanks import has_blank
+from .lessons import exercise_files
 
 
 class Wrong(Exception):
@@ -49,8 +50,6 @@ class Exercise:
         except Wrong as wrong:
             return Verdict("wrong", str(wrong), wrong.picture)
         except CuteError as refusal:
-            # The learner has never seen the lines of a check's private kernel.
-            refusal.place = re.sub(r"^line \d+ of _\w+", "the check's own kernel", refusal.place)
             return Verdict("wrong", _with_notes(refusal))
         except Exception as error:
             raised = f"{type(error).__name__}: {_with_notes(error)}"
@@ -83,16 +82,20 @@ def exercise(
     return decorate
 
 
-def lessons_with_exercises() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(exercises.__path__)]
-
-
 def exercises_of(lesson: str) -> list[Exercise]:
-    """A lesson's exercises, in the order of their module."""
-    if lesson not in lessons_with_exercises():
-        return []
-    members: dict[str, Any] = vars(importlib.import_module(f"{exercises.__name__}.{lesson}"))
-    return [member for member in members.values() if isinstance(member, Exercise)]
+    """A lesson's exercises, in the order of their file."""
+    path = exercise_files().get(lesson)
+    return list(_load(path)) if path else []
+
+
+@cache
+def _load(path: Path) -> tuple[Exercise, ...]:
+    """Run a file of exercises. It is loaded by its path, so it can lie in any folder."""
+    spec = spec_from_file_location(f"cute_teach_exercises.{path.stem}", path)
+    assert spec is not None and spec.loader is not None  # true of every .py file
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return tuple(member for member in vars(module).values() if isinstance(member, Exercise))
 
 
 def find_exercise(name: str) -> Exercise:
@@ -104,7 +107,7 @@ def find_exercise(name: str) -> Exercise:
     for candidate in exercises_of(name.partition("/")[0]):
         if candidate.name == name:
             return candidate
-    known = [each.name for lesson in lessons_with_exercises() for each in exercises_of(lesson)]
+    known = [each.name for lesson in exercise_files() for each in exercises_of(lesson)]
     nearest = get_close_matches(name, known, n=1, cutoff=0.5)
     raise CuteError(
         f"There is no exercise called {name!r}.",

@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from .. import views
 from ..algebra.errors import CuteError
 from .exercise import Exercise, find_exercise
 from .presenting import in_notebook, say, show_code
@@ -58,7 +57,7 @@ def solution(name: str) -> None:
 
 
 def summary() -> None:
-    """Print which exercises were passed in this folder's notebooks, and with what help."""
+    """Print which exercises were passed in this copy of the course, and with what help."""
     print(summary_text(Path.cwd()))
 
 
@@ -72,7 +71,9 @@ def _record(exercise: Exercise, event: str) -> None:
 def _draw(picture: object) -> None:
     from IPython.display import display
 
+    from ..views import show
+
     try:
-        display(views.show(picture))  # type: ignore[no-untyped-call]
+        display(show(picture))  # type: ignore[no-untyped-call]
     except CuteError as error:
         print(f"There is no picture of it. {error.what}")

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..algebra.errors import CuteError
-from ..language.cpp import fenced
 
 
 @contextmanager
 def expect_error() -> Iterator[None]:
-    """Print the `CuteError` that the block raises, and go on. It is an error if there is none.
+    """Print the `CuteError` that the block raises, and go on.
+
+    If there is none, a notebook says so, since its reader has just cured the fault. A script fails.
 
     >>> import cute_teach as cute
     >>> with cute.expect_error():
@@ -24,10 +25,12 @@ def expect_error() -> Iterator[None]:
     except CuteError as error:
         say(f"{error.kind}: {error}")
     else:
-        raise CuteError(
-            "This block was expected to fail, but it worked.",
-            fix="if you have just mended it, take it out of `with cute.expect_error():`",
-        )
+        if not in_notebook():
+            raise CuteError(
+                "This block was expected to fail, but it worked.",
+                fix="if you have just mended it, take it out of `with cute.expect_error():`",
+            )
+        print("No error this time: the block under `expect_error` ran to its end.")
 
 
 def show_code(source: object, language: str = "cpp") -> None:
@@ -41,6 +44,8 @@ def show_code(source: object, language: str = "cpp") -> None:
         print(text)
         return
     from IPython.display import display
+
+    from ..language.cpp import fenced
 
     # Markdown follows Lab's theme and, unlike styled HTML, also renders in an untrusted notebook.
     bundle = {"text/markdown": fenced(text, language), "text/plain": text}

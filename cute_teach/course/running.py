@@ -10,13 +10,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import nbformat
 import psutil
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
+from nbformat import NotebookNode
 
 from ..views.saving import WIDGET
 
@@ -28,11 +29,11 @@ _METADATA = {
 
 @dataclass(frozen=True)
 class LessonRun:
-    notebook: Any
+    notebook: NotebookNode
     seconds: float  # from the kernel's start to the last cell's end
     peak_bytes: int  # resident, of the kernel and its children together
 
-    def outputs(self) -> list[Any]:
+    def outputs(self) -> list[NotebookNode]:
         return [output for cell in self.notebook.cells for output in cell.get("outputs", [])]
 
 
@@ -85,7 +86,7 @@ class MemoryWatch(threading.Thread):
                     self.peak_bytes = max(self.peak_bytes, resident)
 
 
-def _make_repeatable(notebook: Any) -> None:
+def _make_repeatable(notebook: NotebookNode) -> None:
     """Drop all that differs from run to run: widgets' ids and state, versions, random cell ids."""
     notebook.metadata, notebook.nbformat_minor = _METADATA, 5
     seen: Counter[str] = Counter()
@@ -99,9 +100,9 @@ def _make_repeatable(notebook: Any) -> None:
                 output.get("data", {}).pop(WIDGET, None)
 
 
-def _join_streams(outputs: list[Any]) -> list[Any]:
+def _join_streams(outputs: list[NotebookNode]) -> list[NotebookNode]:
     """Printed text arrives in pieces, cut wherever a timer fell."""
-    joined: list[Any] = []
+    joined: list[NotebookNode] = []
     for output in outputs:
         if joined and output.output_type == "stream" and joined[-1].get("name") == output.name:
             joined[-1].text += output.text

@@ -1,12 +1,10 @@
 """A course of two small lessons, in place of the real one."""
 
-import sys
-
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from cute_teach.course import exercises, learner, lessons
+from cute_teach.course import learner, lessons
 
 EXERCISES = '''
 from cute_teach.course.exercise import Wrong, exercise
@@ -30,7 +28,8 @@ def lanes(count):
 @pytest.fixture
 def course(tmp_path, monkeypatch):
     """The folder of its originals. The current folder is an empty one, the learner's."""
-    originals, modules, home = (tmp_path / name for name in ("originals", "modules", "home"))
+    originals, home = tmp_path / "originals", tmp_path / "home"
+    modules = originals / "exercises"
     for folder in (originals, modules, home):
         folder.mkdir()
     (modules / "sample.py").write_text(EXERCISES)
@@ -45,9 +44,7 @@ def course(tmp_path, monkeypatch):
     nbformat.write(new_notebook(cells=first), originals / "00_sample.ipynb")
     nbformat.write(new_notebook(cells=last), originals / "01_last.ipynb")
     monkeypatch.setattr(lessons, "ORIGINALS", originals)
-    monkeypatch.setattr(exercises, "__path__", [str(modules)])
     monkeypatch.setattr(learner, "_hints_given", learner.Counter())
     monkeypatch.delenv("CUTE_TEACH_PROGRESS")
     monkeypatch.chdir(home)
-    yield originals
-    sys.modules.pop(f"{exercises.__name__}.sample", None)
+    return originals

@@ -7,8 +7,10 @@ import pytest
 
 import cute_teach as cute
 from cute_teach.algebra.errors import CuteError
+from cute_teach.course import presenting
 from cute_teach.course.blanks import has_blank
 from cute_teach.course.exercise import find_exercise
+from cute_teach.course.lessons import deliver
 from cute_teach.course.progress import record, summary_text
 
 pytestmark = pytest.mark.usefixtures("course")
@@ -112,15 +114,39 @@ def test_the_summary_counts_only_help_taken_before_the_pass(capsys):
     assert printed(capsys, cute.summary).splitlines() == [
         "Exercises passed: 1 of 2",
         "",
-        "00_sample: 1 of 2",
-        "  passed  Double a number (1 hint)",
-        "  tried   Count a warp's lanes (saw the solution)",
+        "Sums & <tiles>: 1 of 2",
+        "  passed  1. Double a number (1 hint)",
+        "  tried   2. Count a warp's lanes (saw the solution)",
     ]
 
 
 def test_the_stored_format():
     cute.check("sample/lanes", 32)
     assert Path(".cute-teach/progress-v1/sample/lanes.passed").read_bytes() == b""
+
+
+def test_a_check_in_a_subfolder_counts_for_its_course(monkeypatch):
+    top = Path.cwd()
+    deliver(top)
+    (top / "mine/deeper").mkdir(parents=True)
+    monkeypatch.chdir("mine/deeper")
+    cute.check("sample/lanes", 32)
+    assert (top / ".cute-teach/progress-v1/sample/lanes.passed").exists()
+    assert summary_text(top) == summary_text(Path.cwd())
+    assert summary_text(top).startswith("Exercises passed: 1 of 2")
+
+
+def test_records_in_a_subfolder_count_unless_it_is_another_copy():
+    deliver(Path.cwd())
+    deliver(Path("friend"))
+    for folder, event in ("mine/old", "lanes.passed"), ("friend", "double.passed"):
+        path = Path(folder, ".cute-teach/progress-v1/sample", event)
+        path.parent.mkdir(parents=True)
+        path.touch()
+    assert summary_text(Path.cwd()).splitlines()[-2:] == [
+        "  -       1. Double a number",
+        "  passed  2. Count a warp's lanes",
+    ]
 
 
 def test_progress_goes_where_the_environment_says(tmp_path, monkeypatch):
@@ -150,3 +176,10 @@ def test_expect_error_fails_without_an_error_and_hides_no_other_kind():
         pass
     with pytest.raises(NameError), cute.expect_error():
         raise NameError
+
+
+def test_a_cured_fault_does_not_stop_a_notebook(capsys, monkeypatch):
+    monkeypatch.setattr(presenting, "in_notebook", lambda: True)
+    with cute.expect_error():
+        pass
+    assert capsys.readouterr().out.startswith("No error")

@@ -1,26 +1,35 @@
 """Each lesson's exercises, tried in the lesson's own cells. Pick one with `-k 01_layouts`."""
 
 import ast
-import itertools
-import linecache
 import re
 
 import nbformat
+import numpy as np
 import pytest
 
-import cute_teach
-from cute_teach.course.exercise import exercises_of, find_exercise, lessons_with_exercises
-from cute_teach.course.lessons import lesson_name, lessons
+import cute_teach as cute
+from cute_teach.course.exercise import exercises_of, find_exercise
+from cute_teach.course.lessons import exercise_files, lesson_name, lessons
 
-NONSENSE = [None, "nonsense", -12345, object()]
-cell_numbers = itertools.count()
+from .cells import code_cells, new_namespace, run
+from .other_answers import other_answers
 
-
-def run(source, namespace):
-    """Run source as a cell runs: functions defined in it can find their own text."""
-    filename = f"<cell {next(cell_numbers)}>"
-    linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
-    exec(compile(source, filename, "exec"), namespace)
+ATOM = cute.Copy_Atom(cute.DefaultCopy, cute.float32_t)
+VALUES = [
+    None,
+    "nonsense",
+    -12345,
+    1.5,
+    object(),
+    (7, 7),
+    [(None, "x")],
+    np.ones((3, 3)),
+    cute.Layout(7, 3),
+    cute.Layout((2**20, 2**20)),
+    cute.make_identity_tensor((7, 7)),
+    cute.make_tiled_copy(ATOM, cute.Layout(7)),
+]
+NONSENSE = [*VALUES, *[lambda *_, value=value: value for value in VALUES]]
 
 
 def check_call(source):
@@ -29,43 +38,41 @@ def check_call(source):
     return last if last.startswith("cute.check(") else None
 
 
-def faults_of(exercise, stub, wrong, solution, arity):
-    expectations = {
-        f"the stub is {stub.outcome}, not unanswered": stub.outcome == "unanswered",
-        f"the solution is {solution.outcome}: {solution.message}": solution.outcome == "passed",
-        f"the wrong answer is {wrong.outcome}: {wrong.message}": wrong.outcome == "wrong",
-        "nonsense passes": all(exercise.judge(*[x] * arity).outcome != "passed" for x in NONSENSE),
-        "it has no hint": exercise.hints,
-        "it has no title (the check's docstring)": exercise.title,
-    }
-    return [f"{exercise.name}: {fault}" for fault, holds in expectations.items() if not holds]
+def faults_of(exercise, attempt):
+    """`attempt` runs an answer after the stub, and returns the values that it gives the check."""
+    expected = [("", "unanswered", ""), (exercise.solution, "passed", "")]
+    expected += [(exercise.wrong, "wrong", ""), *other_answers(exercise)]
+    for source, outcome, reason in expected:
+        verdict = exercise.judge(*attempt(source))
+        if verdict.outcome != outcome or reason not in verdict.message:
+            yield f"{source}\nshould be {outcome} ({reason}), and is {verdict}"
+        if re.search(r"line \d+ of _|own kernel", verdict.message):
+            yield f"it cites a kernel that the learner never saw: {verdict.message}"
+    right = attempt(exercise.solution)
+    for place in range(len(right)):
+        for value in NONSENSE:
+            verdict = exercise.judge(*right[:place], value, *right[place + 1 :])
+            if verdict.outcome != "wrong":
+                yield f"{value!r} is {verdict.outcome}: {verdict.message}"
+    if not exercise.hints:
+        yield "it has no hint"
 
 
 def try_lesson(notebook):
     """Run a lesson; return the exercises that it sets, and what is wrong with them."""
-    calls, names, faults = [], [], []
-
-    def judge(name, *answers):
-        calls.append((name, len(answers), find_exercise(name).judge(*answers)))
-
-    namespace = {"__name__": "__main__", "display": lambda *_: None}
+    calls, names, faults, namespace = [], [], [], new_namespace()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cute_teach, "check", judge)
-        for cell in nbformat.read(notebook, as_version=4).cells:
-            if cell.cell_type != "code":
-                continue
-            before = dict(namespace)
-            run(cell.source, namespace)
-            if call := check_call(cell.source):
-                name, arity, stub = calls[-1]
-                exercise, verdicts = find_exercise(name), []
-                for answer in (exercise.wrong, exercise.solution):
-                    attempt = dict(before)
-                    for source in (cell.source, answer, call):
-                        run(source, attempt)
-                    verdicts.append(calls[-1][2])
-                names.append(name)
-                faults += faults_of(exercise, stub, *verdicts, arity)
+        patch.setattr(cute, "check", lambda *arguments: calls.append(arguments))
+        for cell in code_cells(notebook):
+            run(cell, namespace)
+            if call := check_call(cell):
+
+                def attempt(answer, call=call):
+                    run(f"{answer}\n{call}", dict(namespace))
+                    return calls[-1][1:]
+
+                names.append(name := calls[-1][0])
+                faults += [f"{name}: {x}" for x in faults_of(find_exercise(name), attempt)]
     return names, faults
 
 
@@ -85,5 +92,16 @@ def test_a_saved_lesson_is_run_and_compared_in_full(notebook):
             assert not re.search("nbval|raises-exception", str(cell), re.IGNORECASE)
 
 
+@pytest.mark.parametrize("notebook", lessons(), ids=lambda path: path.stem)
+def test_the_summary_has_the_lessons_own_numbers_and_titles(notebook):
+    cells = nbformat.read(notebook, as_version=4).cells
+    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    headings = re.findall(r"^\*\*(\d+\. .+?)\*\*", prose, re.MULTILINE)
+    assert [re.sub('[`"]', "", heading).rstrip(".") for heading in headings] == [
+        f"{number}. {exercise.title}"
+        for number, exercise in enumerate(exercises_of(lesson_name(notebook)), 1)
+    ]
+
+
 def test_every_exercise_module_belongs_to_a_lesson():
-    assert set(lessons_with_exercises()) <= set(map(lesson_name, lessons()))
+    assert set(exercise_files()) <= set(map(lesson_name, lessons()))

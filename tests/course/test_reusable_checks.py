@@ -84,13 +84,13 @@ def test_a_usual_mistake_gets_its_own_explanation():
 
 def test_a_function_is_refused_with_the_first_case_that_it_fails():
     same_results(lambda x: x + x, lambda x: 2 * x, range(5))
-    assert "Given 1, yours returns 1, and it should be 2" in str(
+    assert "Given 1:\nYours returns 1, and it should be 2" in str(
         refusal(same_results, lambda x: x * x, lambda x: 2 * x, range(5))
     )
     wrong = refusal(
         same_results, lambda m, n: Layout((m, n)), lambda m, n: Layout((m, n), (n, 1)), [(2, 3)]
     )
-    assert str(wrong).startswith("Given 2, 3: Your layout")
+    assert str(wrong).startswith("Given 2, 3:\nYour layout")
 
 
 @cute.kernel

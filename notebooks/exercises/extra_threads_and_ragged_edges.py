@@ -1,25 +1,12 @@
-"""Exercises on surplus threads, predicates and the two bounds."""
-
-from typing import Any
+"""Exercises of lesson 10, "Extra threads and ragged edges"."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 import cute_teach as cute
-from cute_teach.course.checks import (
-    equal_value,
-    exercise,
-    kernel_writes,
-    require,
-    require_type,
-    same_results,
-)
+from cute_teach.course.checks import equal_value, exercise, in_case, kernel_writes, same_results
+from cute_teach.course.trial_copies import counting, kernel_copies, require_threads, try_async_load
 
 Pair = tuple[int, int]
-
-
-def _matrix(shape: Pair) -> NDArray[np.int32]:
-    return np.arange(1, shape[0] * shape[1] + 1, dtype=np.int32).reshape(shape)
 
 
 @exercise(
@@ -30,26 +17,13 @@ def _matrix(shape: Pair) -> NDArray[np.int32]:
     solution="start = (43 // 8, 43 % 8 * 4)",
     wrong="start = (1, 12)",
 )
-def landing(start: Pair) -> None:
-    """Where a surplus thread lands"""
-    equal_value(
-        start,
-        (5, 12),
-        mistakes={
-            (1, 12): "That is thread 11's place. A layout doesn't wrap around: it keeps counting.",
-            (5, 3): "That is its place among the threads. Each thread takes 4 columns.",
-        },
-    )
-
-
-@cute.kernel
-def _through_shared(A: Any, B: Any, tiled: Any) -> None:
-    sA = cute.make_tensor(cute.shared_memory(cute.half_t, 256), cute.Layout((16, 16), (16, 1)))
-    mine = tiled.get_slice(cute.threadIdx.x)
-    cute.copy(tiled, mine.partition_S(A), mine.partition_D(sA))
-    cute.cp_async_wait(0)
-    cute.syncthreads()
-    cute.copy(mine.partition_D(sA), mine.partition_D(B))
+def landing(start: object) -> None:
+    """Where does it land?"""
+    mistakes = {
+        (1, 12): "That is thread 11's place. A layout doesn't wrap around: it keeps counting.",
+        (5, 3): "That is its place among the threads. Each thread takes 4 columns.",
+    }
+    equal_value(start, (5, 12), mistakes, advice="Each row has 8 threads, of 4 columns each.")
 
 
 @exercise(
@@ -73,16 +47,10 @@ def _through_shared(A: Any, B: Any, tiled: Any) -> None:
         )
     """,
 )
-def no_idle_threads(tiled: Any) -> None:
-    """A cp.async copy for the whole block"""
-    require_type(tiled, cute.TiledCopy, "a TiledCopy")
-    require(tiled.atom.op.kind == "cp.async", f"{tiled.atom.op} is not a cp.async.")
-    threads = cute.size(tiled)
-    require(threads == 128, f"Your TiledCopy has {threads} threads, and the block has 128.", tiled)
-    a = _matrix((16, 16)).astype(np.float16)
-    b = np.zeros_like(a)
-    A, B = cute.from_numpy(a), cute.from_numpy(b)
-    kernel_writes(_through_shared, A, B, tiled, grid=1, block=128, output=b, expected=a)
+def no_idle_threads(tiled: object) -> None:
+    """No idle threads"""
+    a = counting((16, 16), np.float16)
+    try_async_load(require_threads(tiled, 128), a, cute.half_t, (16, 16))
 
 
 def _bounds_needed(matrix: Pair, tile: Pair, tiler: Pair) -> tuple[bool, bool]:
@@ -107,8 +75,8 @@ def _bounds_needed(matrix: Pair, tile: Pair, tiler: Pair) -> tuple[bool, bool]:
             return ragged, tiler[0] > tile[0] or tiler[1] > tile[1]
     """,
 )
-def which_bounds(function: Any) -> None:
-    """Which bounds a copy needs"""
+def which_bounds(function: object) -> None:
+    """Which bounds?"""
     cases = [
         ((64, 64), (32, 32), (16, 8)),
         ((36, 4), (32, 4), (32, 4)),
@@ -119,7 +87,22 @@ def which_bounds(function: Any) -> None:
         ((64, 24), (32, 12), (16, 8)),
         ((16, 32), (32, 32), (32, 32)),
     ]
-    same_results(function, _bounds_needed, cases)
+    same_results(
+        function,
+        _bounds_needed,
+        cases,
+        {
+            lambda matrix, tile, tiler: (
+                np.mod(matrix, tile).any(),
+                np.greater(tiler, tile).any(),
+            ): (
+                "A tiler that is smaller than the tile hangs over too, unless it divides the tile."
+            ),
+            lambda *shapes: _bounds_needed(*[(rows, 1) for rows, _ in shapes]): (
+                "Yours looks only at the rows. Either mode can hang over."
+            ),
+        },
+    )
 
 
 _COPY_ANY = """
@@ -144,12 +127,16 @@ _COPY_ANY = """
     solution=_COPY_ANY.format(bounds="cute.shape(A), ((m + 1) * 24, (n + 1) * 12)"),
     wrong=_COPY_ANY.format(bounds="cute.shape(A)"),
 )
-def both_bounds(kernel: Any) -> None:
-    """The matrix's bound and the tile's, in two dimensions"""
-    for shape in [(30, 17), (50, 36), (5, 7)]:
-        a, b = _matrix(shape), np.zeros(shape, np.int32)
-        A, B, grid = cute.from_numpy(a), cute.from_numpy(b), cute.ceil_div(shape, (24, 12))
-        kernel_writes(kernel, A, B, grid=grid, block=128, output=b, expected=a)
+def both_bounds(kernel: object) -> None:
+    """Two bounds, two dimensions"""
+    both = (
+        "It takes two bounds: the matrix's shape, and this tile's end in the matrix's coordinates."
+    )
+    mistakes = dict.fromkeys(("race", "outside-tensor", "output"), both)
+    for rows, columns in (30, 17), (50, 36), (5, 7):
+        a, grid = counting((rows, columns), np.int32), (-(-rows // 24), -(-columns // 12))
+        with in_case(f"On a matrix of {rows} x {columns}"):
+            kernel_copies(kernel, a, np.zeros_like(a), grid=grid, block=128, mistakes=mistakes)
 
 
 _PAD = """
@@ -174,11 +161,27 @@ _PAD = """
     solution=_PAD.format(first="cute.fill(dst, -1000)"),
     wrong=_PAD.format(first=""),
 )
-def border(kernel: Any) -> None:
-    """Pad a ragged matrix with a value of your own"""
-    for rows, columns in [(20, 13), (35, 5)]:
-        a, widths = _matrix((rows, columns)), ((0, -rows % 16), (0, -columns % 8))
+def border(kernel: object) -> None:
+    """A border that isn't zero"""
+    mistakes = {
+        "output": "A masked element keeps what it held, so fill first and then copy.",
+        "outside-tensor": "B is made of whole tiles, but A is ragged, so mask by A's shape.",
+        "race": "Let each thread fill only its own share of B.",
+    }
+    for rows, columns in (20, 13), (35, 5), (16, 8):
+        a, widths = counting((rows, columns), np.int32), ((0, -rows % 16), (0, -columns % 8))
         padded = np.pad(a, widths, constant_values=-1000)
         b = np.zeros_like(padded)
-        A, B, grid = cute.from_numpy(a), cute.from_numpy(b), cute.ceil_div(a.shape, (16, 8))
-        kernel_writes(kernel, A, B, grid=grid, block=128, output=b, expected=padded)
+        A, B, grid = cute.from_numpy(a), cute.from_numpy(b), (len(b) // 16, b.shape[1] // 8)
+        with in_case(f"On an A of {rows} x {columns}"):
+            kernel_writes(
+                kernel,
+                A,
+                B,
+                grid=grid,
+                block=128,
+                output=b,
+                expected=padded,
+                unchanged=[a],
+                mistakes=mistakes,
+            )

@@ -1,18 +1,22 @@
-"""Exercises on tuning a transpose, ending with the learner's own."""
-
-from typing import Any
+"""Exercises of lesson 14, "Capstone: a transpose"."""
 
 import numpy as np
 
 import cute_teach as cute
+from cute_teach import ComposedLayout, Layout
 from cute_teach.course.checks import (
     Wrong,
     equal_value,
     exercise,
-    kernel_writes,
+    in_case,
+    mode_sizes,
     require,
+    require_layout,
     require_type,
 )
+from cute_teach.course.run_checks import require_ideal_costs, require_width
+from cute_teach.course.trial_copies import kernel_copies, require_no_gaps, require_whole_vectors
+from cute_teach.machine.run import Run
 
 
 @exercise(
@@ -23,38 +27,35 @@ from cute_teach.course.checks import (
     solution="wavefronts_with_words = 4096\nwithin_budget = True",
     wrong="wavefronts_with_words = 16384\nwithin_budget = False",
 )
-def other_order(wavefronts: int, within_budget: bool) -> str:
-    """Words before the swizzle"""
+def other_order(wavefronts: object, within_budget: object) -> str:
+    """The other order"""
+    mistakes = {
+        16384: "That is step 3's count. A wider patch takes fewer loads.",
+        512: "That is the number of loads. On the plain tile each has a conflict.",
+        1024: "That is one tile, and the small matrix has four.",
+    }
+    advice = "Take step 5's number of loads, and step 3's wavefronts for each."
+    equal_value(wavefronts, 4096, mistakes, name="The number of wavefronts", advice=advice)
+    too_strict = {False: "Compare the count with the budget's cycles, and not with the ideal."}
     equal_value(
-        wavefronts,
-        4096,
-        mistakes={
-            16384: "That is step 3's count. A wider patch takes fewer loads.",
-            512: "That is the number of loads. On the plain tile each has a conflict.",
-            1024: "That is one tile, and the small matrix has four.",
-        },
+        within_budget, True, too_strict, name="The second answer", advice="Give True or False."
     )
-    equal_value(within_budget, True, mistakes={False: "Compare it with the budget's cycles."})
     return "An 8-way conflict, and still within the budget. Compare totals, not just ratios."
 
 
-def _require_fast_tile(layout: Any, element_bytes: int, patch: tuple[int, ...]) -> None:
+def _require_fast_tile(
+    layout: Layout | ComposedLayout, element_bytes: int, patch: tuple[int, int], advice: str
+) -> None:
     """Whole, aligned vectors, and no conflict in any load of any warp's patches."""
-    side, vector = cute.size(layout, 0), 16 // element_bytes
+    require_whole_vectors(layout, 16 // element_bytes)
+    side = mode_sizes(layout)[0]
     table = cute.offsets(layout).reshape(side, side, order="F")
-    require(np.unique(table).size == table.size, "Two elements share an offset.", layout)
-    vectors = table.reshape(-1, vector)
-    require(
-        (vectors == vectors[:, :1] // vector * vector + np.arange(vector)).all(),
-        f"cp.async needs each {vector} neighbours of a row in order, from a multiple of {vector}.",
-        layout,
-    )
     by_patch = element_bytes * table[:, :: patch[1]].reshape(side // patch[0], patch[0], -1)
     op = f"ld.shared.b{8 * element_bytes * patch[1]}"
     for addresses in by_patch.transpose(1, 2, 0).reshape(-1, 32).tolist():
         if (cost := cute.wavefronts(op, addresses)) > 1:
             raise Wrong(
-                f"A load takes {cost} wavefronts. Its lanes are {patch[0]} rows apart.",
+                f"A load takes {cost} wavefronts. Its lanes are {patch[0]} rows apart. {advice}",
                 cute.show_banks(op, addresses),
             )
 
@@ -67,13 +68,14 @@ def _require_fast_tile(layout: Any, element_bytes: int, patch: tuple[int, ...]) 
     solution="gapped = cute.Layout(((16, 8), 128), ((128, 16 * 128 + 16), 1))",
     wrong="gapped = cute.Layout((128, 128), (144, 1))",
 )
-def padding_after_all(layout: Any) -> None:
-    """Padding for lanes that are 16 rows apart"""
-    require_type(layout, cute.Layout, "a layout with no swizzle")
-    sizes = [int(cute.size(layout, mode)) for mode in range(cute.rank(layout))]
-    require(sizes == [128, 128], f"The sizes of your modes are {sizes}, and the tile is 128 x 128.")
-    _require_fast_tile(layout, 1, (16, 1))
-    extra = int(cute.cosize(layout)) - 128 * 128
+def padding_after_all(layout: object) -> None:
+    """Padding after all"""
+    tile = require_layout(require_type(layout, Layout, "a layout with no swizzle"), (128, 128))
+    advice = "Those rows start in the same bank unless the gaps between them add up to an odd "
+    _require_fast_tile(tile, 1, (16, 1), advice + "number of vectors.")
+    offsets = cute.offsets(tile)
+    require(offsets.min() == 0, f"Your layout reaches before its start, to offset {offsets.min()}.")
+    extra = offsets.max() + 1 - offsets.size
     require(extra <= 128, f"No conflicts, but it takes {extra} extra bytes.")
 
 
@@ -85,11 +87,18 @@ def padding_after_all(layout: Any) -> None:
     solution="half_patch = (8, 2)\nhalf_swizzle = cute.Swizzle(3, 3, 6)",
     wrong="half_patch = (8, 2)\nhalf_swizzle = cute.Swizzle(3, 3, 3)",
 )
-def another_type(patch: tuple[int, int], swizzle: Any) -> None:
-    """The patch and the swizzle for half_t"""
-    equal_value(patch, (8, 2), mistakes={(16, 4): "Those are bytes. Count in elements."})
-    require_type(swizzle, cute.Swizzle, "a Swizzle")
-    _require_fast_tile(cute.composition(swizzle, cute.Layout((64, 64), (64, 1))), 2, (8, 2))
+def another_type(patch: object, swizzle: object) -> None:
+    """Another type"""
+    mistakes = {(16, 4): "Those are bytes. Count in elements.", (2, 8): "The height comes first."}
+    advice = "How many half_t are in 128 bits, and how many in 32?"
+    equal_value(patch, (8, 2), mistakes, name="The patch", advice=advice)
+    tile = cute.composition(
+        require_type(swizzle, cute.Swizzle, "a Swizzle"), Layout((64, 64), (64, 1))
+    )
+    require_no_gaps(tile)
+    _require_fast_tile(
+        tile, 2, (8, 2), "The swizzle must read the bits in which those rows differ."
+    )
 
 
 _TRANSPOSE = """
@@ -126,12 +135,18 @@ _TRANSPOSE = """
 """
 
 
-def _transposes(kernel: Any, shape: tuple[int, int]) -> Any:
-    # Bit patterns from 1 up are all different, and at these sizes all finite.
-    a = np.arange(1, shape[0] * shape[1] + 1, dtype=np.uint16).view(np.float16).reshape(shape)
-    turned = np.zeros(shape, np.float16, order="F")
-    tensors, grid = map(cute.from_numpy, (a, turned)), cute.ceil_div(shape, (64, 64))
-    return kernel_writes(kernel, *tensors, grid=grid, block=256, output=turned, expected=a)
+def _transposes(kernel: object, rows: int, columns: int) -> Run:
+    # Bit patterns from 1.0 up would reach infinity at this size, so start from the lowest.
+    bits = np.arange(1, rows * columns + 1, dtype=np.uint16)
+    a, b = bits.view(np.float16).reshape(rows, columns), np.zeros((rows, columns), np.float16, "F")
+    mistakes = {
+        "outside-tensor": "The last tiles hang over. Mask the loads with copy_if, and skip "
+        "each patch that lies outside the matrix.",
+        "unwaited-async": "Wait for the loads, and then pass a barrier, before you read the tile.",
+    }
+    grid = -(-rows // 64), -(-columns // 64)
+    with in_case(f"On a matrix of {rows} x {columns}"):
+        return kernel_copies(kernel, a, b, grid=grid, block=256, mistakes=mistakes)
 
 
 @exercise(
@@ -144,20 +159,19 @@ def _transposes(kernel: Any, shape: tuple[int, int]) -> Any:
     solution=_TRANSPOSE.format(shift=6),
     wrong=_TRANSPOSE.format(shift=3),
 )
-def ragged_transpose(kernel: Any) -> str:
-    """A fast transpose of a ragged matrix of half_t"""
+def ragged_transpose(kernel: object) -> str:
+    """Your own transpose"""
     for shape in (200, 136), (8, 72), (72, 8):
-        _transposes(kernel, shape)
+        _transposes(kernel, *shape)
     # Costs are judged where rows start on a sector, since elsewhere some waste can't be helped.
-    costs = _transposes(kernel, (208, 144)).costs
-    for cost in costs:
-        lead = f"The answer is right. But on line {cost.line}, {cost.tensor}"
-        require(
-            cost.unit != "sectors" or cost.op.endswith("b128"),
-            f"{lead} is moved by {cost.op}, which is no 128-bit vector.\n{costs}",
+    run = _transposes(kernel, 208, 144)
+    try:
+        require_width(run, 128, "That is no 128-bit vector. Use copy_aligned, or name a wide atom.")
+        require_ideal_costs(
+            run,
+            sectors="Number the lanes along A's rows going in, and down B's columns going out.",
+            wavefronts="Use exercise 3's patch and swizzle.",
         )
-        require(
-            (cost.count or 0) <= cost.ideal,
-            f"{lead} takes {cost.count} {cost.unit}, where {cost.ideal} would do.\n{costs}",
-        )
-    return f"Its costs at 208 x 144:\n{costs}"
+    except Wrong as wrong:
+        raise Wrong(f"{wrong}\nIts costs at 208 x 144:\n{run.costs}") from None
+    return f"Its costs at 208 x 144:\n{run.costs}"

@@ -1,32 +1,35 @@
-"""Exercises on warps with roles, and on the hand-over between them."""
+"""Exercises of lesson 11, "Producer and consumer warps"."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
-import cute_teach as cute
-from cute_teach.course.checks import exercise, kernel_writes, require, require_type
+from cute_teach.course.checks import exercise, in_case, require, require_function, require_integer
+from cute_teach.course.run_checks import shared_bytes
+from cute_teach.course.trial_copies import counting, kernel_copies, require_threads, try_copy
+from cute_teach.machine.run import Run
 
 
-def _hands_over(kernel: Any, rows: int, *, grid: int = 1, producer: int = 0) -> Any:
+def _hands_over(
+    kernel: object, rows: int, mistakes: Mapping[str, str], *, grid: int = 1, producer: int = 0
+) -> Run:
     """The kernel copies A to B, and only the producer reads A and only the other warp writes B."""
-    a = np.arange(1, rows * 4 + 1, dtype=np.int32).reshape(rows, 4)
-    b = np.zeros_like(a)
-    A, B = cute.from_numpy(a), cute.from_numpy(b)
-    run = kernel_writes(kernel, A, B, grid=grid, block=64, output=b, expected=a)
-    for step in run.trace().steps:
-        for touch, warp, job in (
-            (step.reads, producer, "reads"),
-            (step.writes, 1 - producer, "writes"),
-        ):
-            if touch and touch.buffer.space == "gmem":
-                for thread in np.flatnonzero(touch.active.any(axis=0)):
-                    require(
-                        thread // 32 == warp,
-                        f"At line {step.line}, thread {thread} {job} {touch.buffer.name}. "
-                        f"That is the job of warp {warp}.",
-                        run,
-                    )
+    a = counting((rows, 4), np.int32)
+    with in_case(f"On a matrix of {rows} rows"):
+        run = kernel_copies(kernel, a, np.zeros_like(a), grid=grid, block=64, mistakes=mistakes)
+        for step in (step for block in range(grid) for step in run.trace(block).steps):
+            for touch, warp, job in (
+                (step.reads, producer, "reads"),
+                (step.writes, 1 - producer, "writes"),
+            ):
+                if touch and touch.buffer.space == "gmem":
+                    for thread in np.flatnonzero(touch.active.any(axis=0)):
+                        require(
+                            thread // 32 == warp,
+                            f"At line {step.line}, thread {thread} {job} {touch.buffer.name}. "
+                            f"That is the job of warp {warp}.",
+                            run,
+                        )
     return run
 
 
@@ -44,30 +47,24 @@ def _hands_over(kernel: Any, rows: int, *, grid: int = 1, producer: int = 0) -> 
             return t % 32
     """,
 )
-def role_index(function: Any) -> None:
-    """A thread's index within its role"""
-    require(callable(function), "This needs a function.")
+def role_index(function: object) -> None:
+    """Four consumer warps"""
+    index_of = require_function(function)
     taken: dict[int, int] = {}
     for thread in range(32, 160):
-        index = function(thread)
+        with in_case(f"Given {thread}"):
+            index = require_integer(index_of(thread))
         require(
             index in range(128),
-            f"Thread {thread} gets {index!r}, and the TiledCopy has only places 0 to 127.",
+            f"Thread {thread} gets {index}, and the TiledCopy has only places 0 to 127. Count from "
+            "the role's first thread.",
         )
         other = taken.setdefault(index, thread)
-        require(other == thread, f"Threads {other} and {thread} both get slice {index}.")
-
-
-@cute.kernel
-def _three_consumers(A: Any, B: Any, tiled: Any) -> None:
-    t = cute.threadIdx.x
-    sA = cute.make_tensor(cute.shared_memory(cute.int32_t, 768), cute.Layout((48, 16), (16, 1)))
-    if t < 16:
-        cute.copy(A[None, t], sA[None, t])
-    cute.syncthreads()
-    if t >= 32:
-        consumer = tiled.get_slice(t - 32)
-        cute.copy(tiled, consumer.partition_S(sA), consumer.partition_D(B))
+        require(
+            other == thread,
+            f"Threads {other} and {thread} both get slice {index}. The four warps share one "
+            "TiledCopy, so each of their 128 threads needs a place of its own.",
+        )
 
 
 @exercise(
@@ -79,17 +76,14 @@ def _three_consumers(A: Any, B: Any, tiled: Any) -> None:
     "cute.Layout((1, 4)))",
     wrong="three_warps = cute.make_tiled_copy(wide, cute.Layout((96, 1)), cute.Layout((1, 4)))",
 )
-def role_copy(tiled: Any) -> None:
-    """A TiledCopy for three consumer warps"""
-    require_type(tiled, cute.TiledCopy, "a TiledCopy")
-    threads = cute.size(tiled)
-    require(threads == 96, f"Your TiledCopy has {threads} threads, and the role has 96.", tiled)
-    a = np.arange(1, 769, dtype=np.int32).reshape(48, 16)
-    b = np.zeros_like(a)
-    A, B = cute.from_numpy(a), cute.from_numpy(b)
-    run = kernel_writes(_three_consumers, A, B, tiled, grid=1, block=128, output=b, expected=a)
-    bits = run.trace().steps[-1].reads.bits
-    require(bits == 128, f"Your consumers read {bits} bits at a time, not 128.", tiled)
+def role_copy(tiled: object) -> None:
+    """Three consumer warps"""
+    run = try_copy(require_threads(tiled, 96), counting((48, 16), np.int32), static=True)
+    for cost in run.costs:
+        bits = cost.op.rpartition(".b")[2]
+        require(
+            bits == "128", f"Your consumers read {bits} bits at a time. Use the atom `wide`.", tiled
+        )
 
 
 _ASYNC_HAND_OVER = """
@@ -117,9 +111,19 @@ _ASYNC_HAND_OVER = """
     solution=_ASYNC_HAND_OVER.format(waiter=0),
     wrong=_ASYNC_HAND_OVER.format(waiter=1),
 )
-def who_waits(kernel: Any) -> None:
-    """Hand over a tile that cp.async loads"""
-    _hands_over(kernel, 64)
+def who_waits(kernel: object) -> None:
+    """Who waits?"""
+    order = "The producer must wait for its own copies, and then all must meet at a barrier."
+    mistakes = dict.fromkeys(("unwaited-async", "race", "divergent-barrier"), order)
+    run = _hands_over(kernel, 64, mistakes)
+    require(
+        all(
+            cost.op.startswith("cp.async")
+            for cost in run.costs
+            if cost.unit == "sectors" and not cost.writes
+        ),
+        "The result is right, but A is not loaded by cp.async. Keep the producer's copy as it was.",
+    )
 
 
 _TAKE_TURNS = """
@@ -148,12 +152,16 @@ _TAKE_TURNS = """
     solution=_TAKE_TURNS + "            cute.syncthreads()  # the stage is empty",
     wrong=_TAKE_TURNS,
 )
-def one_stage(kernel: Any) -> None:
-    """Stream tiles through a single stage"""
-    for rows in (192, 128):
-        run = _hands_over(kernel, rows)
-        used = sum(buffer.nbytes for buffer in run.survey.in_space("smem"))
-        require(used <= 1024, f"You use {used:,} bytes of shared memory. One stage is 1,024.")
+def one_stage(kernel: object) -> None:
+    """Taking turns"""
+    mistakes = {
+        "race": "The stage must be full before it is read, and empty before it is written again. "
+        "Each of those needs a barrier.",
+        "output": "Loop over all the tiles: there are cute.size(A, 0) // 64.",
+    }
+    for rows in 192, 128, 64, 320:
+        used = shared_bytes(_hands_over(kernel, rows, mistakes))
+        require(used < 2 * 1024, f"You use {used:,} bytes of shared memory. One stage is 1,024.")
 
 
 _ANY_ROWS = """
@@ -186,7 +194,11 @@ _ANY_ROWS = """
     solution=_ANY_ROWS.format(call="copy_if(read, to_read"),
     wrong=_ANY_ROWS.format(call="copy(read"),
 )
-def ragged_roles(kernel: Any) -> None:
-    """Roles and a ragged edge together"""
-    for rows in (65, 150, 7):
-        _hands_over(kernel, rows, grid=cute.ceil_div(rows, 64), producer=1)
+def ragged_roles(kernel: object) -> None:
+    """The 65th row"""
+    mistakes = {
+        "surplus-threads": "The roles are swapped, so now the producer must subtract 32.",
+        "outside-tensor": "Both roles meet the ragged edge, so each needs a predicate of its own.",
+    }
+    for rows in 65, 150, 7:
+        _hands_over(kernel, rows, mistakes, grid=-(-rows // 64), producer=1)

@@ -1,15 +1,22 @@
-"""Exercises of "Inside TiledCopy"."""
+"""Exercises of lesson 5, "Inside TiledCopy"."""
 
 from itertools import product
 from math import gcd
-from typing import Any
 
 import numpy as np
 
 import cute_teach as cute
-from cute_teach.course.checks import equal_value, exercise, require, require_type, same_results
-
-from .first_copy_kernel import counting, require_copies, require_width
+from cute_teach import Layout
+from cute_teach.course.checks import (
+    equal_value,
+    exercise,
+    require,
+    require_layout,
+    require_type,
+    same_results,
+)
+from cute_teach.course.run_checks import require_width
+from cute_teach.course.trial_copies import counting, require_threads, try_copy
 
 
 @exercise(
@@ -20,16 +27,18 @@ from .first_copy_kernel import counting, require_copies, require_width
     solution="sizes = (8, 64 // 16, 128 // (8 * 8))",
     wrong="sizes = (8, 4, 16)",
 )
-def share_sizes(sizes: Any) -> None:
-    """The sizes of CPY, CPY_M and CPY_N"""
+def share_sizes(sizes: object) -> None:
+    """The shape of a share"""
     atom = cute.Copy_Atom(cute.DefaultCopy, cute.half_t)
-    tiled = cute.make_tiled_copy(atom, cute.Layout((16, 8)), cute.Layout((1, 8)))
+    tiled = cute.make_tiled_copy(atom, Layout((16, 8)), Layout((1, 8)))
     share = tiled.get_slice(0).partition_S(cute.make_identity_tensor((64, 128)))
     mistakes = {
         (8, 4, 16): "Each thread is 8 elements wide, so the copy's tile is wider than 8.",
+        (8, 16, 64): "16 x 64 is the copy's tile. CPY_M and CPY_N count how often it fits.",
         ((8, 1), 4, 2): "That is the share's shape. Give CPY's size, as one number.",
     }
-    equal_value(sizes, cute.product_each(share.shape), mistakes)
+    advice = "They count a thread's values in one tile, the tiles down, and the tiles across."
+    equal_value(sizes, cute.product_each(share.shape), mistakes, advice=advice)
 
 
 @exercise(
@@ -43,14 +52,16 @@ def share_sizes(sizes: Any) -> None:
     """,
     wrong="coordinate = (1, 13)",
 )
-def read_a_tv_layout(coordinate: Any) -> None:
-    """Where a thread's value lies"""
-    index = cute.Layout(((8, 4), 4), ((16, 1), 4))((10, 3))
+def read_a_tv_layout(coordinate: object) -> None:
+    """Read a TV layout"""
+    index = int(Layout(((8, 4), 4), ((16, 1), 4))((10, 3)))
     mistakes = {
         index: "That is the right 1-D index. Now turn it into a row and a column.",
         divmod(index, 32): "You counted along the rows. A 1-D index counts down the columns.",
+        divmod(index, 4): "The row and the column are swapped. The row is the remainder.",
     }
-    equal_value(coordinate, cute.idx2crd(index, (4, 32)), mistakes)
+    advice = "Thread 10 is a coordinate in the shape (8, 4), whose left mode counts fastest."
+    equal_value(coordinate, cute.idx2crd(index, (4, 32)), mistakes, advice=advice)
 
 
 @exercise(
@@ -61,24 +72,19 @@ def read_a_tv_layout(coordinate: Any) -> None:
     solution="two_rows = cute.Layout((2, 4), (4, 1))",
     wrong="two_rows = cute.Layout((2, 4))",
 )
-def two_rows_each(values: Any) -> None:
-    """A value layout of two vectors"""
-    require_type(values, cute.Layout, "a layout")
+def two_rows_each(values: object) -> None:
+    """Two rows each"""
+    patch = require_type(values, Layout, "a layout")
+    require_layout(patch, (2, 4))
+    numbers = cute.offsets(patch).reshape(4, 2).T.tolist()
     require(
-        cute.rank(values) == 2 and cute.product_each(values.shape) == (2, 4),
-        f"The patch must be 2 x 4, and {values} isn't.",
-        values,
+        sorted(numbers) == [[0, 1, 2, 3], [4, 5, 6, 7]],
+        f"Your layout numbers the patch's rows {numbers[0]} and {numbers[1]}. A call takes values "
+        "0 to 3, or 4 to 7, and those must be neighbours in a row.",
+        patch,
     )
     atom = cute.Copy_Atom(cute.UniversalCopy(cute.uint128_t), cute.float32_t)
-    tiled = cute.make_tiled_copy(atom, cute.Layout((2, 4), (4, 1)), values)
-    a = counting((8, 16))
-    rows = cute.coords(tiled.get_slice(0).partition_S(cute.make_identity_tensor(a.shape)))[:4, 0]
-    require(
-        len(set(rows)) == 1,
-        f"The first call takes values 0 to 3, and those lie in the rows {rows.tolist()}.",
-        tiled,
-    )
-    require_copies(tiled, a, np.zeros_like(a), threads=8)
+    try_copy(cute.make_tiled_copy(atom, Layout((2, 4), (4, 1)), patch), counting((8, 16)))
 
 
 @exercise(
@@ -101,12 +107,18 @@ def two_rows_each(values: Any) -> None:
             return math.gcd(128, element_bits * row_stride)
     """,
 )
-def widest_safe_atom(widest: Any) -> None:
-    """The widest atom that is aligned in every row"""
+def widest_safe_atom(widest: object) -> None:
+    """The widest safe atom"""
     same_results(
         widest,
         lambda bits, start, row_stride: gcd(128, bits * start, bits * row_stride),
         product((32, 16, 8, 64), (0, 1, 2, 4, 24), (18, 16, 17, 20, 40, 4096)),
+        {
+            lambda bits, _, stride: gcd(128, bits * stride): "The first row must be aligned too.",
+            lambda bits, start, _: gcd(128, bits * start): "The later rows must be aligned too.",
+            lambda _, start, stride: gcd(128, start, stride): "The start and the stride count "
+            "elements, and the width counts bits.",
+        },
     )
 
 
@@ -125,8 +137,11 @@ def widest_safe_atom(widest: Any) -> None:
         awkward = cute.make_tiled_copy(half_atom, cute.Layout((3, 16)), cute.Layout((8, 1)))
     """,
 )
-def awkward_tile(tiled: Any) -> None:
-    """The widest safe TiledCopy for an awkward tile"""
+def awkward_tile(tiled: object) -> None:
+    """An awkward tile"""
     a = counting((28, 32), np.float16, "F")[:24]
-    run = require_copies(tiled, a, np.zeros(a.shape, a.dtype, order="F"), threads=48)
+    mistakes = {
+        "misaligned": "The columns start 56 bytes apart. The atom's width must divide that."
+    }
+    run = try_copy(require_threads(tiled, 48), a, mistakes=mistakes)
     require_width(run, 64, "A wider atom is still aligned in every column.")

@@ -1,1 +1,0 @@
-"""One module for each lesson, named as its notebook is without the number."""

@@ -1,0 +1,48 @@
+"""Checks on how a kernel reached its right result: by which instructions, and at what cost."""
+
+from ..machine.run import Run
+from .checks import Wrong, require
+
+
+def require_width(run: Run, bits: int, advice: str) -> None:
+    """Every access to global memory has this width."""
+    for cost in run.costs:
+        require(
+            cost.unit != "sectors" or cost.op.endswith(f".b{bits}"),
+            f"The result is right, but {cost.tensor} is reached by {cost.op}. {advice}",
+        )
+
+
+def require_ideal_costs(run: Run, *, sectors: str, wavefronts: str = "") -> None:
+    """No wasted sector and no bank conflict. Each argument is the advice for that kind of waste."""
+    for cost in run.costs:
+        if cost.count is not None and cost.count > cost.ideal:
+            raise Wrong(
+                f"The result is right, but {'writing' if cost.writes else 'reading'} {cost.tensor} "
+                f"takes {cost.count:,} {cost.unit}, where {cost.ideal:,} would do. "
+                + (sectors if cost.unit == "sectors" else wavefronts)
+            )
+
+
+def require_through_shared(run: Run) -> None:
+    """Whatever the first block copies to global memory has been in shared memory on its way."""
+    staged = set()  # the buffers whose latest data lies in shared memory, or came from there
+    for step in run.trace().steps:
+        if step.reads and step.writes:
+            source, target = step.reads.buffer, step.writes.buffer
+            if target.space == "gmem":
+                require(
+                    source in staged,
+                    f"The result is right, but what line {step.line} writes to {target.name} has "
+                    "not been through shared memory, and this exercise is about that trip.",
+                    run,
+                )
+            elif target.space == "smem" or source in staged:
+                staged.add(target)
+            else:
+                staged.discard(target)
+
+
+def shared_bytes(run: Run) -> int:
+    """How much shared memory a block reserves."""
+    return sum(buffer.nbytes for buffer in run.survey.in_space("smem"))
