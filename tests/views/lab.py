@@ -10,13 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from cute_teach.views.saving import LAB_OPTION
-
-# pytest imports this file too, in search of doctests.
-sync_api = pytest.importorskip("playwright.sync_api", reason="Playwright isn't installed")
-expect, sync_playwright = sync_api.expect, sync_api.sync_playwright
 
 QUIET_CHROMIUM = [
     "--disable-background-networking",

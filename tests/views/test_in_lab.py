@@ -12,7 +12,7 @@ from cute_teach.views.drawing import picture, sheet
 from cute_teach.views.scenes.cell_text import spell
 from cute_teach.views.scenes.palette import NOTHING
 from tests.views.gallery import EVERYTHING, SETUP
-from tests.views.lab import expect, find_chromium, open_lab  # skips these tests without Playwright
+from tests.views.lab import expect, find_chromium, open_lab
 
 TITLE_IS_LIGHT = """(canvas) => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, 200, 16);
@@ -36,8 +36,8 @@ explore(notes, text="one\\ntwo", size=(1, 8), order=["rows", "columns", "across"
 
 @pytest.fixture(scope="module")
 def session(tmp_path_factory):
-    if not (chromium := find_chromium()):
-        pytest.skip("there is no Chromium: install it, or run `playwright install chromium`")
+    chromium = find_chromium()
+    assert chromium, "There is no Chromium: install it, or run `playwright install chromium`."
     with open_lab(tmp_path_factory.mktemp("lab"), chromium) as lab:
         lab.run(SETUP)
         yield lab
@@ -287,6 +287,7 @@ def test_a_run_that_an_explorer_returns_can_be_stepped(lab):
     for _ in range(2):
         lab.slide("step", 1)
         expect(lab.output).to_contain_text("after 1 of")
+        assert "after 1 of" in lab.saved_outputs()[0]["metadata"]["image/png"]["alt"]
         lab.output.get_by_label("waits").click()
         expect(lab.output).to_contain_text("at its end")
     expect(lab.output.locator(".widget-play")).to_have_count(1)
@@ -328,6 +329,17 @@ def test_listings_run_as_copied(lab):
     cpp = lab.copy("C++")
     assert cpp.startswith("#include <cute/tensor.hpp>\nusing namespace cute;\nauto x")
     assert cute.parse(cpp) == made["x"]
+
+
+def test_line_numbers_are_shown_and_not_copied(lab):
+    lab.show(
+        "from cute_teach.views.widgets.explore import Scene, TextBlock\n"
+        "code = TextBlock('Python', 'if n:\\n\\n    n += 1', first_line=7, preamble='n = 1')\n"
+        "explore(lambda: Scene('', listings=[code]))"
+    )
+    number = "(line) => getComputedStyle(line, '::before').content"
+    assert lab.output.locator(".ct-listing pre div").last.evaluate(number) == '"9"'
+    assert lab.copy("Python") == "n = 1\nif n:\n\n    n += 1\n"
 
 
 def test_a_save_keeps_the_last_picture_and_the_next_kernel_starts_from_its_settings(lab):

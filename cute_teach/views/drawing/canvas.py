@@ -10,7 +10,8 @@ import anywidget
 import numpy as np
 import traitlets
 
-from ..scenes.cell_text import Array, Binary, Borrowed, Choice, Selected, Text
+from ...algebra.arrays import Bools, Ints
+from ..scenes.cell_text import Binary, Borrowed, Choice, Selected, Text
 from ..scenes.palette import BLANK, COLORS, NOTHING
 from ..scenes.scene import Line, Mark, Panel, Scene
 from . import page, style
@@ -57,7 +58,7 @@ class _Packer:
 
     def __init__(self) -> None:
         self.block = bytearray()
-        self._seen: dict[int, tuple[Array, Json]] = {}
+        self._seen: dict[int, tuple[Ints | Bools, Json]] = {}
 
     def scene(self, scene: Scene) -> Json:
         placed = page.arrange(scene)
@@ -114,7 +115,7 @@ class _Packer:
             return {"selected": self._text(text.text), "cell": text.cell}
         return self._array(text)
 
-    def _array(self, array: Array | None) -> Json:
+    def _array(self, array: Ints | Bools | None) -> Json:
         if array is None:
             return None
         if id(array) not in self._seen:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..scenes.cell_text import Array, spell
+from ...algebra.arrays import Bools, Ints
+from ..scenes.cell_text import spell
 from ..scenes.palette import BLANK, COLORS, INK, NOTHING, mix
 from ..scenes.scene import Line, Mark, Panel, Scene, borders, runs
 from . import page, style
 from .page import Frame
-from .sheet import Sheet, text_width
+from .sheet import Pixels, Sheet, text_width
 from .style import FONTS, MUTED, PAPER, PLACES, first_fit
 
 Size = tuple[float, float]
@@ -25,10 +26,10 @@ def draw_frame(
     rows, columns = _in_sight(frame)
     window = np.ix_(rows, columns)
 
-    def seen(array: Array) -> Array:
+    def seen(array: Ints) -> Ints:
         return np.broadcast_to(array, panel.shape)[window]
 
-    def on_page(segments: Array) -> Array:
+    def on_page(segments: Ints) -> Pixels:
         return np.asarray(segments * np.tile(cell, 2) + np.tile(corner, 2))
 
     colors = seen(panel.colors)
@@ -67,7 +68,7 @@ def draw_frame(
     _draw_titles(sheet, panel, frame, corner)
 
 
-def draw_outline(sheet: Sheet, line: Line, segments: Array, cell: Size) -> None:
+def draw_outline(sheet: Sheet, line: Line, segments: Pixels, cell: Size) -> None:
     if stroke := first_fit(style.OUTLINES[line], *cell):
         dashed = line == Line.DASHED
         if dashed:
@@ -75,7 +76,7 @@ def draw_outline(sheet: Sheet, line: Line, segments: Array, cell: Size) -> None:
         sheet.lines(segments, style.OUTLINE_COLORS[line], stroke.width, dashed)
 
 
-def draw_marks(sheet: Sheet, mark: Mark, corners: Array, cell: Size) -> None:
+def draw_marks(sheet: Sheet, mark: Mark, corners: Pixels, cell: Size) -> None:
     """`corners` holds the top left (x, y) of each marked cell."""
     if mark == Mark.NONE or min(cell) < style.MARKED_FROM:
         return
@@ -91,7 +92,7 @@ def draw_marks(sheet: Sheet, mark: Mark, corners: Array, cell: Size) -> None:
         sheet.lines(np.tile(corners, 2) + falling, color, style.MARK_WIDTH)
 
 
-def _clipped(segments: Array, rows: range, columns: range) -> Array:
+def _clipped(segments: Ints, rows: range, columns: range) -> Ints:
     """The parts of the segments that are in sight, counted from the first cell in sight."""
     moved, ends = segments - [columns[0], rows[0]] * 2, [len(columns), len(rows)]
     reach = (moved[:, :2] <= ends).all(axis=1) & (moved[:, 2:] >= 0).all(axis=1)
@@ -104,7 +105,7 @@ def _in_sight(frame: Frame) -> tuple[range, range]:
 
 
 def _draw_labels(
-    sheet: Sheet, panel: Panel, frame: Frame, corner: Array, cells: Array, color: str
+    sheet: Sheet, panel: Panel, frame: Frame, corner: Pixels, cells: Bools, color: str
 ) -> None:
     fit = first_fit(style.label_sizes(panel), frame.cell_width, frame.cell_height)
     if fit is None:
@@ -124,7 +125,7 @@ def _ticked(in_sight: range, table: Sequence[style.TickStep], frame: Frame) -> l
     return [index for index in in_sight if fit and index % fit.step == 0]
 
 
-def _draw_ticks(sheet: Sheet, panel: Panel, frame: Frame, corner: Array) -> None:
+def _draw_ticks(sheet: Sheet, panel: Panel, frame: Frame, corner: Pixels) -> None:
     x, y = corner.tolist()
     (rows, columns), (row_names, column_names) = _in_sight(frame), panel.ticks
     row_steps, column_steps = style.tick_steps(panel)
@@ -140,7 +141,7 @@ def _draw_ticks(sheet: Sheet, panel: Panel, frame: Frame, corner: Array) -> None
     sheet.stamps(above, FONTS["tick"], MUTED, 0.5)
 
 
-def _draw_titles(sheet: Sheet, panel: Panel, frame: Frame, corner: Array) -> None:
+def _draw_titles(sheet: Sheet, panel: Panel, frame: Frame, corner: Pixels) -> None:
     x, y = corner.tolist()
     margin = x - frame.x + frame.margin
     if frame.lens:

@@ -35,7 +35,7 @@ class Page:
 
 
 def full_cell(panel: Panel) -> tuple[int, int]:
-    """The cell that holds a panel's fullest label at ease."""
+    """The size of a cell that holds the panel's fullest label in the largest font."""
     characters, lines = panel.label_extents[0] if panel.labels else (1, 1)
     font = FONTS["label"]
     width, height = round(characters * font * ADVANCE), round(lines * font * LEADING)
@@ -111,7 +111,7 @@ def _is_labelled(panel: Panel, width: float, height: float) -> bool:
 
 
 def _cell(panel: Panel, limit: float) -> tuple[float, float]:
-    """A panel's cell, where it may be `limit` wide."""
+    """The width and height of a panel's cells, if they may be at most `limit` wide."""
     full_width, full_height = full_cell(panel)
     width = _crisp(min(full_width, limit if panel.labels else limit / 3))
     # A cell that is wide enough for the fullest label is made tall enough for it too.
@@ -131,7 +131,7 @@ def _cell(panel: Panel, limit: float) -> tuple[float, float]:
 
 
 def _crisp(length: float) -> float:
-    """Whole device pixels, so that cells are all of one size."""
+    """Round down to half a CSS pixel, so that a sharp screen draws all cells the same size."""
     return int(length * 2) / 2 if length >= 1 else length
 
 

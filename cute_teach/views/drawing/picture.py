@@ -53,7 +53,7 @@ def _vectors(figure: Figure, form: str, alt: str) -> bytes:
 
 
 def _png(figure: Figure, sheet: Sheet, alt: str) -> bytes:
-    """A palette of the fills, and of a few steps from each towards the ink, keeps it small."""
+    """A small PNG: its palette has only the fills and the shades at the edges of text on them."""
     canvas = FigureCanvasAgg(figure)
     renderer = canvas.get_renderer()  # type: ignore[no-untyped-call]
     np.asarray(renderer.buffer_rgba()).fill(255)

@@ -14,12 +14,12 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath, text_to_path
 from matplotlib.transforms import Affine2D
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ..scenes.cell_text import Array
 from ..scenes.palette import INK
 from .style import ADVANCE, DASHES, DROP, MONO, SANS
 
+Pixels = NDArray[np.float64]  # places on the sheet
 POINTS = 72 / 96  # in a CSS pixel
 
 
@@ -80,7 +80,7 @@ class Sheet(Artist):
         self.fills: dict[str, None] = {}  # every colour that covers an area, in order of use
         self._steps: list[Callable[[_Pen], None]] = []
 
-    def polygons(self, corners: Array, color: str) -> None:
+    def polygons(self, corners: Pixels, color: str) -> None:
         """Fill polygons, given as an array (polygon, corner, xy)."""
         if len(corners):
             self.fills[color] = None
@@ -90,7 +90,7 @@ class Sheet(Artist):
         corners = np.stack(np.broadcast_arrays(x0, y0, x1, y0, x1, y1, x0, y1), axis=-1)
         self.polygons(corners.reshape(-1, 4, 2).astype(np.float64), color)
 
-    def lines(self, segments: Array, color: str, width: float, dashed: bool = False) -> None:
+    def lines(self, segments: Pixels, color: str, width: float, dashed: bool = False) -> None:
         """Stroke segments (x0, y0, x1, y1)."""
         ends = np.asarray(segments, dtype=np.float64).reshape(-1, 2)
         if len(ends):

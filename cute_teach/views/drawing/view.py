@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -63,6 +63,9 @@ class View:
         canvas.draw(self.scenes)
         return canvas
 
+    def on_redraw(self, callback: Callable[[object], None]) -> None:
+        self._canvas.observe(callback, "scenes")
+
     def take_widget(self) -> Widget:
         """Hand over the widget, to be closed. If the view is shown again, it makes another."""
         widget = self.widget
@@ -70,7 +73,7 @@ class View:
         return widget
 
     def _still(self) -> Sequence[Scene]:
-        """The scenes of the saved picture."""
+        """The scenes that the saved picture draws."""
         return [scene for scene in self.scenes if not scene.live_only]
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...algebra import CuteError, size
+from ...algebra.arrays import Bools, Ints
 from ...algebra.modes import plain_layout
 from ...hardware import costs
 from ...hardware.traffic import Access
 from ...tensors import Tensor, TiledCopy
 from ...tensors.copy_ops import WARP
 from ...tensors.pointers import Pointer, Space
-from .cell_text import Array
 from .copy_scenes import count_threads
 from .grid import check_size
 
@@ -19,8 +21,8 @@ class TileAccesses:
     """`addresses` (in bytes) and `active` are arrays (warp, instruction, lane)."""
 
     op: str
-    addresses: Array
-    active: Array
+    addresses: Ints
+    active: Bools
     stands_for: str = ""  # the real instruction, where `op` is one with the same addresses
 
     def lanes(self, warp: int, instruction: int) -> list[int | None]:
@@ -48,9 +50,7 @@ def accesses_of(tiled: TiledCopy, tensor: Tensor, space: str, store: bool | None
     warps = -(-count_threads(int(tiled.threads)) // WARP)
     placed = Tensor(Pointer(dtype, here, None, tensor.pointer.address), tensor.layout)
     traffic = Access(tiled, store, plain_layout(tensor.layout), dtype).trace_tensor(placed)
-    addresses, active = (
-        array.reshape(-1, warps, WARP).swapaxes(0, 1)
-        for array in (traffic.addresses, traffic.active)
-    )
+    addresses = traffic.addresses.astype(np.int64).reshape(-1, warps, WARP).swapaxes(0, 1)
+    active = traffic.active.reshape(-1, warps, WARP).swapaxes(0, 1)
     stands_for = op.instruction if op.is_async and space == "shared" else ""
     return TileAccesses(traffic.op, addresses, active, stands_for)

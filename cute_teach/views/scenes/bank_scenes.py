@@ -1,18 +1,22 @@
 """Scenes of one warp-wide instruction: over shared memory's banks, or global memory's sectors."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ...algebra import CuteError
+from ...algebra.arrays import Ints
 from ...hardware import LaneGroup, costs, lane_groups, sectors
 from ...hardware.counted_instructions import BANKS, SECTOR, WORD, find_instruction
+from ...hardware.warp import Addresses
 from ...tensors import Tensor, TiledCopy, offsets
 from ...tensors.copy_ops import WARP
 from . import palette
 from .accesses import accesses_of
-from .cell_text import Array, Text, when
+from .cell_text import Text, when
 from .copy_scenes import as_tensor, within
 from .grid import Grid
 from .scene import Key, Line, Mark, Panel, PanelAxis, Scene
@@ -26,31 +30,40 @@ class LaneAddresses:
     """The byte address that each lane gives to one instruction, or None if it gives none."""
 
     op: str
-    given: list[Any]
+    given: list[int | None]
     width: int
     first_thread: int = 0
 
     @classmethod
-    def of(cls, op: str, given: list[Any], space: str, first_thread: int = 0) -> "LaneAddresses":
+    def of(cls, op: str, given: Addresses, space: str, first_thread: int = 0) -> "LaneAddresses":
         instruction = find_instruction(op, space)
-        used = [None if a is None else int(a) for a in given[: instruction.lanes]]
+        used = [None if a is None else int(a) for a in islice(given, instruction.lanes)]
         return cls(op, used + [None] * (WARP - len(used)), instruction.width, first_thread)
 
     @property
-    def addresses(self) -> Array:
+    def addresses(self) -> Ints:
         return np.array([-1 if a is None else a for a in self.given])
 
-    def at(self, byte: Array) -> Array:
+    def at(self, byte: Ints) -> Ints:
         """The first lane whose access covers each byte, or -1."""
         distinct, first = np.unique(self.addresses, return_index=True)
         start = byte // self.width * self.width
         found = np.searchsorted(distinct, start).clip(max=len(distinct) - 1)
         return np.where((distinct[found] == start) & (byte >= 0), first[found], -1)
 
-    def name(self, lane: Array) -> Text:
+    def name(self, lane: Ints) -> Text:
         return ("thread ", lane + self.first_thread)
 
-    def panel(self, title: str, colors: Array, same: Array, more: Text, **details: Any) -> Panel:
+    def panel(
+        self,
+        title: str,
+        colors: Ints,
+        same: Ints,
+        more: Text,
+        label: Text,
+        outlines: Sequence[tuple[Line, Ints]] = (),
+    ) -> Panel:
+        """One row with a cell for each lane. `more` is added to what a cell says of itself."""
         lane, address = np.arange(WARP)[None], self.addresses[None]
         said = when(address >= 0, (": byte ", address, more), " gives no address")
         return Panel(
@@ -61,7 +74,8 @@ class LaneAddresses:
             (self.name(lane), said),
             same=np.where(address >= 0, same, -1),
             starts_row=True,
-            **details,
+            labels=[label],
+            outlines=outlines,
         )
 
 
@@ -78,13 +92,13 @@ class BankSchedule:
         for number, group in enumerate(groups):
             self.group[top : top + group.wavefronts] = number
             for lane in group.lanes:
-                if lanes.given[lane] is not None:
-                    self._serve(lane, top)
+                if (address := lanes.given[lane]) is not None:
+                    self._serve(lane, address, top)
             top += group.wavefronts
 
-    def _serve(self, lane: int, top: int) -> None:
+    def _serve(self, lane: int, address: int, top: int) -> None:
         """Put each of the lane's words in the first wavefront from `top` on that can serve it."""
-        first = self.lanes.given[lane] // WORD
+        first = address // WORD
         for word in range(first, first + max(1, self.lanes.width // WORD)):
             row, bank = top, word % BANKS
             while self.word[row, bank] not in (-1, word):
@@ -115,7 +129,7 @@ class BankSchedule:
         )
 
 
-def banks_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int = 0) -> Scene:
+def banks_scene(op: str, addresses: Addresses, tile: Tensor | None = None, warp: int = 0) -> Scene:
     given = _listed(addresses)
     groups = lane_groups(op, given)
     lanes = LaneAddresses.of(op, given, "shared", warp * WARP)
@@ -127,7 +141,7 @@ def banks_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int =
         shades[None],
         address // unit,
         (", bank ", address // WORD % BANKS),
-        labels=[when(address >= 0, address // WORD % BANKS)],
+        label=when(address >= 0, address // WORD % BANKS),
         outlines=[(Line.THICK, np.arange(WARP)[None] // len(groups[0].lanes))],
     )
     panels = [strip, schedule.panel(unit)]
@@ -158,7 +172,9 @@ def _verdict(op: str, cost: int, unit: str, ideal: int) -> str:
     return f"{op}: {cost} {unit}{'s' * (cost != 1)}, where the ideal is {ideal}"
 
 
-def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int = 0) -> Scene:
+def sectors_scene(
+    op: str, addresses: Addresses, tile: Tensor | None = None, warp: int = 0
+) -> Scene:
     given = _listed(addresses)
     cost = sectors(op, given)
     lanes = LaneAddresses.of(op, given, "global", warp * WARP)
@@ -193,7 +209,7 @@ def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int
         shades[None],
         lanes.addresses[None] // lanes.width,
         (", sector ", sector),
-        labels=[when(active[None], counted)],
+        label=when(active[None], counted),
     )
     panels = [strip, memory]
     if tile is not None:
@@ -210,15 +226,12 @@ def sectors_scene(op: str, addresses: Any, tile: Tensor | None = None, warp: int
     )
 
 
-def _listed(addresses: Any) -> Any:
+def _listed(addresses: Addresses) -> Addresses:
     """The first 33 addresses as a list. What isn't iterable is left for the counter to refuse."""
-    is_iterable = hasattr(addresses, "__iter__")
-    return (
-        [a for a, _ in zip(addresses, range(WARP + 1), strict=False)] if is_iterable else addresses
-    )
+    return list(islice(addresses, WARP + 1)) if isinstance(addresses, Iterable) else addresses
 
 
-def _tile_panel(tile: Tensor, lanes: LaneAddresses, shades: Array, unit: int, part: str) -> Panel:
+def _tile_panel(tile: Tensor, lanes: LaneAddresses, shades: Ints, unit: int, part: str) -> Panel:
     grid = Grid(tile.shape)
     byte = grid.place(offsets(tile)) * tile.pointer.dtype.storage_bits // 8
     lane = lanes.at(byte)
@@ -237,13 +250,18 @@ def _tile_panel(tile: Tensor, lanes: LaneAddresses, shades: Array, unit: int, pa
 
 
 def instruction_scene(
-    space: str, what: Any, where: Any, store: bool | None, warp: int, instruction: int
+    space: str,
+    what: str | TiledCopy,
+    where: Any,
+    store: bool | None,
+    warp: int,
+    instruction: int,
 ) -> Scene:
-    """Of an instruction's name and addresses, or of a TiledCopy and the tensor that it works on."""
+    """`where` holds the lanes' addresses if `what` is an instruction, and else the copy's tile."""
     draw = banks_scene if space == "shared" else sectors_scene
     if not isinstance(what, TiledCopy):
         return draw(what, where)
-    tile = as_tensor(where, what.atom.dtype, f"{space[0]}mem")
+    tile = as_tensor(where, what.atom.dtype, "smem" if space == "shared" else "gmem")
     if tile.holds_coordinates:
         raise CuteError(f"{tile} holds coordinates, and has no place in memory.")
     found = accesses_of(what, tile, space, store)

@@ -1,15 +1,14 @@
 """The scene of how an atom and a pointer count the same bits, and of what a copy then moves."""
 
-from typing import Any
-
 import numpy as np
 
 from ...algebra import CuteError, Layout, size
+from ...algebra.arrays import Bools, Ints
 from ...tensors import Copy_Atom, TiledCopy, make_gmem_ptr, make_smem_ptr, make_tensor
 from ...tensors.copying import plan_copy
 from ...tensors.element_types import ElementType, require_type
 from . import palette
-from .cell_text import Array, when
+from .cell_text import when
 from .copy_scenes import spoken
 from .scene import Key, Line, Mark, Panel, PanelAxis, Scene
 
@@ -17,9 +16,12 @@ _MOST_BITS = 4096
 _MOVED = int(palette.hue(4))
 
 
-def bits_scene(copy: Any, pointer_type: Any, values: int | None) -> Scene:
+def bits_scene(
+    copy: Copy_Atom | TiledCopy, pointer_type: ElementType | None, values: int | None
+) -> Scene:
     if isinstance(copy, TiledCopy):
-        copy, values = copy.atom, values or int(size(copy.layout_tv, 1))
+        values = values or int(size(copy.layout_tv, 1))
+        copy = copy.atom
     if not isinstance(copy, Copy_Atom) or copy.op.is_warp_wide:
         raise CuteError(
             f"show_bits takes a TiledCopy or an atom that one thread runs, not {copy!r:.60}.",
@@ -40,7 +42,7 @@ def bits_scene(copy: Any, pointer_type: Any, values: int | None) -> Scene:
     axes = PanelAxis("byte", (bit[:, 0] // 8).tolist()), PanelAxis("bit")
     place = ("byte ", bit // 8, ", bit ", bit % 8, ": ")
 
-    def panel(title: str, subtitle: str, unit: int, colors: Array) -> Panel:
+    def panel(title: str, subtitle: str, unit: int, colors: Ints) -> Panel:
         value = np.where(bit < values * unit, bit // unit, -1)
         return Panel(
             title,
@@ -97,7 +99,7 @@ def _bits(count: int) -> str:
     return f"{count} bit{'s' * (count != 1)}"
 
 
-def _moved_bits(atom: Copy_Atom, dtype: ElementType, values: int, vector: int, count: int) -> Array:
+def _moved_bits(atom: Copy_Atom, dtype: ElementType, values: int, vector: int, count: int) -> Bools:
     if values % vector:
         raise CuteError(f"One call moves {vector} values, and {values} is no multiple of that.")
     # The shape that a partition has: (the values of one call, the calls), and the tiles.

@@ -15,6 +15,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ...algebra.arrays import Bools, Ints
+
 Array: TypeAlias = NDArray[Any]
 
 
@@ -22,7 +24,7 @@ Array: TypeAlias = NDArray[Any]
 class Choice:
     """Each cell reads the option whose index `which` holds. False is 0 and True is 1."""
 
-    which: Array
+    which: Ints | Bools
     options: Sequence["Text"]
 
 
@@ -30,14 +32,14 @@ class Choice:
 class Binary:
     """`count` binary digits of each number, the last of which is bit `low`."""
 
-    numbers: Array
+    numbers: Ints
     low: int
     count: int
 
 
 @dataclass(frozen=True, eq=False)
 class Selected:
-    """What `text` reads at the selected cell of the scene's first panel, or else at `cell`."""
+    """`text` as it reads in the first panel's selected cell, or in `cell` if none is selected."""
 
     text: "Text"
     cell: tuple[int, int]
@@ -45,17 +47,17 @@ class Selected:
 
 @dataclass(frozen=True, eq=False)
 class Borrowed:
-    """The text of another grid, which has `width` columns. `cells` counts along its rows."""
+    """Text from another grid of `width` columns. `cells` holds row-major indices into that grid."""
 
     text: "Text"
-    cells: Array
+    cells: Ints
     width: int
 
 
-Text: TypeAlias = "str | Array | Choice | Binary | Selected | Borrowed | tuple[Text, ...]"
+Text: TypeAlias = "str | Ints | Choice | Binary | Selected | Borrowed | tuple[Text, ...]"
 
 
-def when(condition: Array, text: Text, otherwise: Text = "") -> Text:
+def when(condition: Bools, text: Text, otherwise: Text = "") -> Text:
     return Choice(condition, (otherwise, text))
 
 
@@ -63,20 +65,20 @@ def joined(separator: str, texts: Iterable[Text]) -> Text:
     return tuple(part for text in texts for part in (separator, text))[1:]
 
 
-def as_floats(values: Array) -> Array:
+def as_floats(values: NDArray[np.generic]) -> NDArray[np.float64]:
     with np.errstate(invalid="ignore"):  # stray bytes may be a signalling NaN, which this quiets
         return np.asarray(values.astype(np.float64) + 0.0)
 
 
-def numbers(values: Array) -> Text:
-    """Data of any type: whole numbers in full, and others to four digits."""
+def numbers(values: NDArray[np.generic]) -> Text:
+    """The text of an array of any type: whole numbers in full, and others to four digits."""
     if values.dtype.kind in "biuO":
         if np.abs(values.astype(np.float64)).max() < 2**53:  # what JavaScript holds exactly
             return values.astype(np.int64)
         form = "d"
     else:
-        values = as_floats(values)
-        if np.all(np.abs(values) < 1e9) and np.all(values == np.trunc(values)):
+        values = floats = as_floats(values)
+        if np.all(np.abs(floats) < 1e9) and np.all(floats == np.trunc(floats)):
             return values.astype(np.int64)
         form = ".4g"
     distinct, which = np.unique(values, return_inverse=True)
@@ -101,7 +103,7 @@ def spell(text: Text, row: int, column: int) -> str:
     return str(_at(text, row, column))
 
 
-def _at(array: Array, row: int, column: int) -> int:
+def _at(array: Ints | Bools, row: int, column: int) -> int:
     return int(array.item(row % array.shape[0], column % array.shape[1]))
 
 

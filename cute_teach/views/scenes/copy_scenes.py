@@ -2,11 +2,14 @@
 
 import operator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ...algebra import ComposedLayout, CuteError, Layout, complement, dyn, size, to_text
+from ...algebra.arrays import Ints
+from ...algebra.layout import Tiler
+from ...algebra.swizzled_layout import LayoutLike
+from ...algebra.tuples import IntTuple
 from ...tensors import (
     Tensor,
     TiledCopy,
@@ -17,32 +20,34 @@ from ...tensors import (
 )
 from ...tensors.copy_ops import WARP
 from ...tensors.copying import plan_copy
-from ...tensors.pointers import Pointer
+from ...tensors.element_types import ElementType
+from ...tensors.pointers import Pointer, Space
 from . import palette
-from .cell_text import Array
 from .grid import Grid, check_size, in_memory, memory_legend
 from .layout_scenes import pitch
 from .operation_scenes import probe_shape
 from .owners import MATRIX_ROWS, Owners
 from .scene import Key, Line, Mark, Panel, Scene
 
+TensorLike = Tensor | LayoutLike | IntTuple
+
 MOST_THREADS = 1024
 _SCATTERED = Key("one instruction's values aren't neighbours in memory", mark=Mark.CROSS)
 
 
-def as_tensor(x: Any, dtype: Any, space: Any) -> Tensor:
+def as_tensor(x: TensorLike, dtype: ElementType, space: Space) -> Tensor:
     """`x` if it is a tensor, or else a tensor with no data that has this layout or shape."""
     if isinstance(x, Tensor):
         return x
     return Tensor(Pointer(dtype, space), x if isinstance(x, Layout | ComposedLayout) else Layout(x))
 
 
-def spoken(x: Any) -> str:
+def spoken(x: object) -> str:
     """A value's Python source, without the `cute.` before each name."""
     return to_python(x).replace("cute.", "")
 
 
-def within(name: str, number: Any, count: int) -> int:
+def within(name: str, number: object, count: int) -> int:
     """The option `name`, which must be an index below `count`."""
     if not isinstance(number, int | np.integer) or not 0 <= number < count:
         raise CuteError(f"There is no {name} {number!r}.", fix=f"{name}= from 0 to {count - 1}.")
@@ -55,20 +60,22 @@ def _focus(threads: int, thread: int | None, warp: int | None) -> tuple[str, int
     return None if warp is None else ("warp", within("warp", warp, -(-threads // WARP)))
 
 
-def count_threads(threads: Any) -> int:
+def count_threads(threads: object) -> int:
     if not isinstance(threads, int | np.integer) or not 1 <= threads <= MOST_THREADS:
         raise CuteError(f"A block has from 1 to {MOST_THREADS} threads, not {threads!r}.")
     return int(threads)
 
 
-def _reach(tiler: Any) -> Any:
+def _reach(tiler: Tiler) -> IntTuple:
     """The smallest shape that whole tiles fill. A strided tiler needs several for that."""
     if isinstance(tiler, tuple):
         return tuple(map(_reach, tiler))
-    return size(tiler) * size(complement(tiler)) if isinstance(tiler, Layout) else tiler
+    if isinstance(tiler, Layout):
+        return size(tiler) * size(complement(tiler))
+    return 1 if tiler is None else tiler
 
 
-def owners_of(tiled: TiledCopy, shape: Any, side: str, threads: int) -> Owners:
+def owners_of(tiled: TiledCopy, shape: IntTuple, side: str, threads: int) -> Owners:
     """Who has each element of the source, if `side` is "S", or of the destination, if "D"."""
     check_size(int(size(shape)), "This tensor")
     shape = probe_shape(shape, tiled.tiler if isinstance(tiled.tiler, tuple) else ())
@@ -91,8 +98,8 @@ def owners_of(tiled: TiledCopy, shape: Any, side: str, threads: int) -> Owners:
 
 def copy_scene(
     tiled: TiledCopy,
-    source: Any = None,
-    destination: Any = None,
+    source: TensorLike | None = None,
+    destination: TensorLike | None = None,
     *,
     threads: int | None = None,
     thread: int | None = None,
@@ -101,7 +108,7 @@ def copy_scene(
     threads = count_threads(int(tiled.threads) if threads is None else threads)
     focus = _focus(threads, thread, warp)
     given = {"S": source, "D": destination}
-    spaces = {"S": "gmem", "D": "smem"}
+    spaces: dict[str, Space] = {"S": "gmem", "D": "smem"}
     tensors = {
         s: as_tensor(x, tiled.atom.dtype, spaces[s]) for s, x in given.items() if x is not None
     }
@@ -131,18 +138,18 @@ def copy_scene(
     problem = _refusal(tiled, shares["S"], shares["D"]) if len(placed) == 2 else ""
     title = f"TiledCopy: {tiled.threads} threads, a tile of {to_text(tiled.tiler)}"
     return Scene(
-        title, panels, legend, notes, problem, focus=focus if _lights(panels, focus) else None
+        title, panels, legend, notes, problem, focus=focus if _can_light(panels, focus) else None
     )
 
 
-def _lights(panels: list[Panel], focus: tuple[str, int] | None) -> bool:
+def _can_light(panels: list[Panel], focus: tuple[str, int] | None) -> bool:
     return focus is not None and focus[0] in panels[0].groups
 
 
 def _panels(
-    owners: dict[str, Owners], tensors: dict[str, Tensor], placed: dict[str, Array]
+    owners: dict[str, Owners], tensors: dict[str, Tensor], placed: dict[str, Ints]
 ) -> tuple[list[Panel], list[Key]]:
-    """The owners, once if both sides agree, and then each tensor's memory."""
+    """A panel of owners for each side, or one if they agree, and then each tensor's memory."""
     names = {"S": "source", "D": "destination"}
     said = {side: (f"{names[side]} offset ", where) for side, where in placed.items()}
     if (
@@ -217,10 +224,10 @@ def _refusal(tiled: TiledCopy, source: Tensor, destination: Tensor) -> str:
 
 
 def partition_scene(
-    tensor: Any, threads: Layout, thread: int | None = None, *, warp: int | None = None
+    tensor: TensorLike, threads: Layout, thread: int | None = None, *, warp: int | None = None
 ) -> Scene:
     """What `local_partition` gives to each thread."""
-    tensor = as_tensor(tensor, None, "gmem") if isinstance(tensor, Tensor) else _counting(tensor)
+    tensor = tensor if isinstance(tensor, Tensor) else _identity_tensor(tensor)
     mine = local_partition(tensor, threads, 0)
     count = count_threads(int(size(threads)))
     focus = _focus(count, thread, warp)
@@ -236,8 +243,8 @@ def partition_scene(
         k if k.meaning != "one tile" else replace(k, meaning="one repeat of the thread layout")
         for k in owners.legend
     ]
-    return Scene(title, panels, legend, notes, focus=focus if _lights(panels, focus) else None)
+    return Scene(title, panels, legend, notes, focus=focus if _can_light(panels, focus) else None)
 
 
-def _counting(x: Any) -> Tensor:
+def _identity_tensor(x: LayoutLike | IntTuple) -> Tensor:
     return make_identity_tensor(x.shape if isinstance(x, Layout | ComposedLayout) else x)

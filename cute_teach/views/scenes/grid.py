@@ -4,14 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
+from ...algebra.arrays import Ints
 from ...algebra.errors import CuteError
-from .cell_text import Array, Borrowed, Text, joined, when
+from ...algebra.tuples import IntTuple, leaves
+from .cell_text import Borrowed, Text, joined, when
 from .palette import BLANK, NOTHING
-from .scene import Key, Line, Mark, Panel, PanelAxis
+from .scene import Key, Line, Mark, Panel, PanelAxis, PanelDetails
 
 MOST_CELLS = 512 * 512
 _WRAP = 32  # a shape of one mode is drawn in rows of this length
@@ -25,11 +27,9 @@ def check_size(count: int, what: str) -> None:
         )
 
 
-def extents(shape: Any) -> list[int]:
+def extents(shape: IntTuple) -> list[int]:
     """The leaves of a shape, as plain integers."""
-    return (
-        [e for mode in shape for e in extents(mode)] if isinstance(shape, tuple) else [int(shape)]
-    )
+    return [int(extent) for extent in leaves(shape)]
 
 
 class Grid:
@@ -40,13 +40,13 @@ class Grid:
            [1, 3, 5]])
     """
 
-    def __init__(self, shape: Any) -> None:
+    def __init__(self, shape: IntTuple) -> None:
         self.shape = shape
         self.modes = shape if isinstance(shape, tuple) and shape else (shape,)
         self.sizes = [math.prod(extents(mode)) for mode in self.modes]
         self.size = math.prod(self.sizes)
         check_size(self.size, "This shape")
-        self.along: list[Array]  # each mode's 1-D index, in a row or a column that broadcasts
+        self.along: list[Ints]  # each mode's 1-D index, in a row or a column that broadcasts
         if len(self.modes) == 1:
             width = min(self.size, max(_WRAP, 2 ** math.ceil(math.log2(self.size) / 2)))
             count = np.arange(-(-self.size // width) * width).reshape(-1, width)
@@ -65,30 +65,31 @@ class Grid:
             title = "column" if is_matrix else "mode " + ", then ".join(map(str, named))
             self.columns = PanelAxis(title, self.along[named[0]][0].tolist())
 
-    def place(self, values: Array) -> Array:
+    def place(self, values: Ints) -> Ints:
         """Values in 1-D index order, each at its cell."""
         return np.asarray(values[self.index])
 
     @cached_property
-    def leaves(self) -> list[Array]:
+    def leaves(self) -> list[Ints]:
         """The coordinate in each leaf of the shape."""
         pairs = zip(self.along, self.modes, strict=True)
         return [leaf for along, mode in pairs for leaf in _digits(along, extents(mode))]
 
     @property
     def brief(self) -> Text:
+        """The coordinate as a cell's label, such as 3,5."""
         return joined(",", self.along)
 
     @property
     def coordinate(self) -> Text:
-        """One integer a mode, and then the nested coordinate if that differs."""
+        """The coordinate as one index for each mode, and then in nested form if that differs."""
         flat = ("(", self.brief, ")") if len(self.modes) > 1 else self.brief
         if len(self.leaves) == len(self.modes):
             return flat
         return (flat, " = ", _nested(self.shape, iter(self.leaves)))
 
     @cached_property
-    def outlines(self) -> list[tuple[Line, Array]]:
+    def outlines(self) -> list[tuple[Line, Ints]]:
         """A box around each run of a nested mode's first part, and each slice of a later mode."""
         inner = [
             math.prod(extents(mode[0])) if isinstance(mode, tuple) and mode else size
@@ -108,27 +109,29 @@ class Grid:
         pairs = zip(reversed(self.outlines), reversed(names), strict=False)
         return [Key(name, line=line) for (line, _), name in pairs]
 
-    def panel(self, title: str, colors: Array, hover: Text, **details: Any) -> Panel:
+    def panel(
+        self, title: str, colors: Ints, hover: Text, **details: Unpack[PanelDetails]
+    ) -> Panel:
         """A panel on this grid. By default its cells link by their 1-D index."""
         details = {"same": self.index, "outlines": self.outlines, **details}
         colors = np.where(self.index < 0, NOTHING, colors)
         return Panel(title, colors, self.rows, self.columns, hover, **details)
 
 
-def _digits(number: Array, bases: list[int]) -> list[Array]:
+def _digits(number: Ints, bases: list[int]) -> list[Ints]:
     if len(bases) == 1:
         return [number]
     return [number // math.prod(bases[:i]) % base for i, base in enumerate(bases)]
 
 
-def _nested(shape: Any, leaves: Iterator[Array]) -> Text:
+def _nested(shape: IntTuple, coordinates: Iterator[Ints]) -> Text:
     if isinstance(shape, tuple):
-        return ("(", joined(",", [_nested(mode, leaves) for mode in shape]), ")")
-    return next(leaves)
+        return ("(", joined(",", [_nested(mode, coordinates) for mode in shape]), ")")
+    return next(coordinates)
 
 
-def first_at(places: Array, values: Array, count: int, missing: int = -1) -> Array:
-    """For each of `count` places, the first of the values that go there. Place -1 is nowhere."""
+def first_at(places: Ints, values: Ints, count: int, missing: int = -1) -> Ints:
+    """Scatter `values` to `places` in a new array of `count`. The first wins, and -1 is dropped."""
     first = np.full(count + 1, len(places))
     np.minimum.at(first, places, np.arange(len(places)))
     return np.asarray(np.concatenate([np.ravel(values), [missing]])[first[:-1]])
@@ -138,8 +141,8 @@ GAP_KEY = Key("no element", [BLANK])
 SHARED_KEY = Key("several coordinates share this offset", mark=Mark.CORNER)
 
 
-def strip_width(offsets: Array) -> int:
-    """A row length at which memory reads as a strip."""
+def strip_width(offsets: Ints) -> int:
+    """A row length for drawing these offsets: one row if they span at most 32."""
     span = int(offsets.max()) + 1 - min(int(offsets.min()), 0)
     if span <= 32:
         return span
@@ -147,7 +150,7 @@ def strip_width(offsets: Array) -> int:
 
 
 def in_memory(
-    panel: Panel, offsets: Array, width: int, title: str = "Memory", outlined: Sequence[Line] = ()
+    panel: Panel, offsets: Ints, width: int, title: str = "Memory", outlined: Sequence[Line] = ()
 ) -> Panel:
     """The panel's cells, each moved to its offset, in rows of `width`. Long gaps are left out.
 
@@ -166,10 +169,10 @@ def in_memory(
     held = holder >= 0
     shared = np.bincount(row * width + column, minlength=holder.size).reshape(holder.shape) > 1
 
-    def move(array: Array) -> Array:
+    def move(array: Ints) -> Ints:
         return np.asarray(np.broadcast_to(array, panel.shape).ravel()[holder])
 
-    def sets(array: Array) -> Array:
+    def sets(array: Ints) -> Ints:
         return np.where(held, move(array), -1)
 
     empty = ("offset ", lines[:, None] * width + np.arange(width), ": no element")

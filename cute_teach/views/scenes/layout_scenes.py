@@ -1,37 +1,38 @@
 """Scenes of a layout or a tensor: its coordinates beside the memory that they lead to."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
+from ...algebra.arrays import Bools, Ints
 from ...algebra.basis import Basis
-from ...algebra.layout import split
+from ...algebra.layout import Layout, integer_modes, split
 from ...algebra.listing import spread
 from ...algebra.modes import plain_layout
-from ...algebra.swizzled_layout import ComposedLayout
+from ...algebra.swizzled_layout import ComposedLayout, LayoutLike
 from ...tensors import Tensor, coords, offsets
 from . import palette
-from .cell_text import Array, Text, joined, numbers, when
+from .cell_text import Text, joined, numbers, when
 from .grid import Grid, in_memory, memory_legend, strip_width
-from .scene import Key, Mark, Panel, Scene
+from .scene import Key, Mark, Panel, PanelDetails, Scene
 
 
-def gives_coordinates(x: Any) -> bool:
+def gives_coordinates(x: LayoutLike | Tensor) -> bool:
     if isinstance(x, Tensor):
         return x.holds_coordinates
     return any(type(stride) is Basis for _, stride in plain_layout(x).modes)
 
 
-def unswizzled(layout: Any) -> Array:
+def unswizzled(layout: LayoutLike) -> Ints:
     """The offsets before any swizzle, in 1-D order."""
     start = layout.offset if isinstance(layout, ComposedLayout) else 0
     return np.asarray(spread(plain_layout(layout).modes, start))
 
 
-def worked_sum(grid: Grid, layout: Any) -> Text:
+def worked_sum(grid: Grid, layout: LayoutLike) -> Text:
     """The coordinate, and the sum of coordinate times stride that it leads to."""
-    strides = [int(stride) for _, stride in plain_layout(layout).modes]
+    strides = [int(stride) for _, stride in integer_modes(plain_layout(layout))]
     terms: list[Text] = [(leaf, f"·{d}") for leaf, d in zip(grid.leaves, strides, strict=False)]
     if isinstance(layout, ComposedLayout) and int(layout.offset):
         terms.insert(0, str(int(layout.offset)))
@@ -41,10 +42,12 @@ def worked_sum(grid: Grid, layout: Any) -> Text:
     return plain
 
 
-def pitch(layout: Any, where: Array) -> int:
-    """A row length for memory at which it looks like the tile: the step between runs."""
+def pitch(layout: LayoutLike, where: Ints) -> int:
+    """The row length at which memory looks like the tile: the stride between contiguous runs."""
     plain = plain_layout(layout)
-    modes = [[(int(n), abs(int(d))) for n, d in m.modes if int(n) > 1] for m in split(plain)]
+    modes = [
+        [(int(n), abs(int(d))) for n, d in integer_modes(m) if int(n) > 1] for m in split(plain)
+    ]
     run = 1
     for extent, stride in next((m for m in modes if any(d == 1 for _, d in m)), []):
         run *= extent if stride == run else 1
@@ -54,7 +57,9 @@ def pitch(layout: Any, where: Array) -> int:
     return min(later) if min(later) <= max(32, 2 * run) else run
 
 
-def offsets_panel(title: str, layout: Any, colors: Array | None = None, **details: Any) -> Panel:
+def offsets_panel(
+    title: str, layout: LayoutLike, colors: Ints | None = None, **details: Unpack[PanelDetails]
+) -> Panel:
     """A layout's grid, labelled with its offsets. `colors` is in 1-D order."""
     grid = Grid(layout.shape)
     where = grid.place(offsets(layout))
@@ -63,8 +68,8 @@ def offsets_panel(title: str, layout: Any, colors: Array | None = None, **detail
     return grid.panel(title, shades, worked_sum(grid, layout), **details)
 
 
-def coverage_note(where: Array) -> str:
-    """How a layout's offsets cover memory."""
+def coverage_note(where: Ints) -> str:
+    """A sentence on the range of these offsets, and on their gaps and repeats."""
     low, high, distinct = int(where.min()), int(where.max()), count_distinct(where)
     said = f"{where.size:,} coordinate{'s' * (where.size != 1)}, offsets {low} to {high}."
     if distinct < where.size:
@@ -74,11 +79,11 @@ def coverage_note(where: Array) -> str:
     return said if gaps or distinct < where.size else said + " Each offset is used once."
 
 
-def count_distinct(values: Array) -> int:
+def count_distinct(values: Ints) -> int:
     return int(np.count_nonzero(np.diff(np.sort(values, axis=None)))) + 1
 
 
-def layout_scene(layout: Any, *, width: int | None = None) -> Scene:
+def layout_scene(layout: LayoutLike, *, width: int | None = None) -> Scene:
     grid = Grid(layout.shape)
     listed = offsets(layout)
     where = grid.place(listed)
@@ -91,7 +96,7 @@ def layout_scene(layout: Any, *, width: int | None = None) -> Scene:
     return Scene(f"Layout {layout}", [panel, memory], legend, [coverage_note(listed)])
 
 
-def read_values(tensor: Tensor, where: Array) -> tuple[Text, Array] | None:
+def read_values(tensor: Tensor, where: Ints) -> tuple[Text, Bools] | None:
     """What a tensor with data holds at these offsets, and which of them its array has."""
     allocation = tensor.pointer.allocation
     if allocation is None or allocation.array is None:
@@ -130,7 +135,7 @@ def tensor_scene(tensor: Tensor, *, width: int | None = None) -> Scene:
     return Scene(title, [panel, memory], legend + memory_legend(memory), [coverage_note(listed)])
 
 
-def _by_row(grid: Grid) -> tuple[Array, Key]:
+def _by_row(grid: Grid) -> tuple[Ints, Key]:
     """Colours that let the eye follow an element from the logical grid into memory."""
     first, count = grid.along[0], grid.sizes[0]
     name = "row" if len(grid.sizes) > 1 else "coordinate"
@@ -139,7 +144,7 @@ def _by_row(grid: Grid) -> tuple[Array, Key]:
     return palette.ramp(first, 0, count - 1), Key(f"logical {name}, first to last", palette.RAMP)
 
 
-def coordinates_scene(x: Any) -> Scene:
+def coordinates_scene(x: Layout | Tensor) -> Scene:
     grid = Grid(x.shape)
     entries = [grid.place(entry) for entry in coords(x).reshape(grid.size, -1).T]
     colors = palette.ramp(entries[0], entries[0].min(), entries[0].max())

@@ -3,18 +3,30 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ... import algebra
-from ...algebra import CuteError, Layout, composition, make_layout, rank, size, to_text
-from ...algebra.layout import Mapping
+from ...algebra import (
+    ComposedLayout,
+    CuteError,
+    Layout,
+    Swizzle,
+    composition,
+    make_layout,
+    rank,
+    size,
+    to_text,
+)
+from ...algebra.arrays import Ints
+from ...algebra.layout import Mapping, Tiler
 from ...algebra.modes import cosize, plain_layout
+from ...algebra.swizzled_layout import LayoutLike
 from ...algebra.tilers import gather_tiles
+from ...algebra.tuples import IntTuple
 from ...tensors import Tensor, coords, make_identity_tensor, offsets
 from . import palette
-from .cell_text import Array, joined
+from .cell_text import joined
 from .grid import Grid, check_size, extents, first_at, in_memory, memory_legend, strip_width
 from .layout_scenes import offsets_panel, unswizzled
 from .scene import Key, Line, Mark, Panel, Scene
@@ -22,7 +34,7 @@ from .scene import Key, Line, Mark, Panel, Scene
 _OUTSIDE = Key("past the end of A", [palette.OVERHANG], Mark.SLASH)
 
 
-def operation_scene(operation: Callable[..., Any], *arguments: Any) -> Scene:
+def operation_scene(operation: Callable[..., object], *arguments: object) -> Scene:
     name = getattr(operation, "__name__", repr(operation))
     inputs = [x.layout if isinstance(x, Tensor) else x for x in arguments]
     result = operation(*inputs)
@@ -42,15 +54,17 @@ def operation_scene(operation: Callable[..., Any], *arguments: Any) -> Scene:
     return replace(scene, title=title, notes=[f"The result is {result}.", *scene.notes])
 
 
-def probe_shape(shape: Any, tiler: Any) -> Any:
-    """The shape with its modes nested no deeper than the tiler looks."""
+def probe_shape(shape: IntTuple, tiler: Tiler) -> IntTuple:
+    """The shape, with each mode that the tiler doesn't split further replaced by its size."""
     if not isinstance(tiler, tuple | list):
         return math.prod(extents(shape))
     modes = shape if isinstance(shape, tuple) else (shape,)
     return tuple(map(probe_shape, modes, [*tiler, *[None] * len(modes)]))
 
 
-def _sources(operation: Callable[..., Any], layout: Any, tiler: Any) -> Array:
+def _sources(
+    operation: Callable[[Tensor, Tiler], Tensor], layout: LayoutLike, tiler: Tiler
+) -> Ints:
     """For each element of the result, its 1-D index in `layout`, or -1 past the end."""
     shape = probe_shape(layout.shape, tiler)
     places = coords(operation(make_identity_tensor(shape), tiler))
@@ -60,9 +74,9 @@ def _sources(operation: Callable[..., Any], layout: Any, tiler: Any) -> Array:
 
 
 def _panel(
-    title: str, layout: Any, colors: Array, same: Array, cut: bool = False, **groups: Array
+    title: str, layout: LayoutLike, colors: Ints, same: Ints, cut: bool = False, **groups: Ints
 ) -> Panel:
-    """All arrays are in 1-D order. With `cut`, the first group is outlined."""
+    """A layout's panel, from arrays in 1-D order. With `cut`, the first group is outlined."""
     grid = Grid(layout.shape)
     placed = {name: grid.place(sets) for name, sets in groups.items()}
     marks = (grid.place(colors) == palette.OVERHANG) * Mark.SLASH
@@ -73,7 +87,9 @@ def _panel(
     return replace(panel, hover=(panel.hover, "\n", said), tallest=420)
 
 
-def _composition(name: str, result: Any, a: Any, b: Any) -> Scene:
+def _composition(
+    name: str, result: LayoutLike, a: LayoutLike, b: Tiler | LayoutLike | Swizzle
+) -> Scene:
     if not isinstance(b, Mapping | tuple | list | int):
         return _by_offset(name, result, a, b)
     sources = offsets(b) if isinstance(b, Mapping) else _sources(composition, a, b)
@@ -90,7 +106,7 @@ def _composition(name: str, result: Any, a: Any, b: Any) -> Scene:
     return Scene("", panels, legend + [_OUTSIDE] * bool(outside.any()))
 
 
-def _parts(name: str, result: Any, tiler: Any) -> tuple[Array, Array]:
+def _parts(name: str, result: LayoutLike, tiler: Tiler) -> tuple[Ints, Ints]:
     """For each element of a divide or a product: its place in a tile, and which tile that is."""
     counter = Layout(result.shape)
     if name in ("blocked_product", "raked_product"):
@@ -104,7 +120,7 @@ def _parts(name: str, result: Any, tiler: Any) -> tuple[Array, Array]:
     return (outer, inner) if name == "raked_product" else (inner, outer)
 
 
-def _divide(name: str, result: Any, a: Any, tiler: Any) -> Scene:
+def _divide(name: str, result: LayoutLike, a: LayoutLike, tiler: Tiler) -> Scene:
     place, tile = _parts(name, result, tiler)
     sources, count = _sources(getattr(algebra, name), a, tiler), int(size(a))
     colors = np.where(sources < 0, palette.OVERHANG, varied(tile))
@@ -124,12 +140,14 @@ def _divide(name: str, result: Any, a: Any, tiler: Any) -> Scene:
     return Scene("", panels, legend, notes)
 
 
-def varied(number: Array) -> Array:
+def varied(number: Ints) -> Ints:
     """A colour for each tile. Tiles that are 8 apart, often neighbours, differ too."""
     return palette.hue(number + number // 8 * 3 + number // 64)
 
 
-def _copies(title: str, result: Any, block: Any, place: Array, copy: Array) -> list[Panel]:
+def _copies(
+    title: str, result: LayoutLike, block: LayoutLike, place: Ints, copy: Ints
+) -> list[Panel]:
     """A block, and a layout that is made of copies of it."""
     count = int(size(block))
     each, first = np.arange(count), np.zeros(count, int)
@@ -139,7 +157,7 @@ def _copies(title: str, result: Any, block: Any, place: Array, copy: Array) -> l
     ]
 
 
-def _product(name: str, result: Any, a: Any, tiler: Any) -> Scene:
+def _product(name: str, result: LayoutLike, a: LayoutLike, tiler: Tiler) -> Scene:
     place, copy = _parts(name, result, tiler)
     if place.max() + 1 != int(size(a)):  # a short tiler leaves A's last modes among the copies
         return _by_offset(name, result, a, tiler)
@@ -149,12 +167,12 @@ def _product(name: str, result: Any, a: Any, tiler: Any) -> Scene:
     return Scene("", panels, [Key("copy of A", palette.hues(int(copy.max()) + 1))])
 
 
-def _arrangement(title: str, layout: Any, block: int) -> Panel:
+def _arrangement(title: str, layout: LayoutLike, block: int) -> Panel:
     each = np.arange(int(size(layout)))
     return _panel(title, layout, varied(each), each * block, copy=each)
 
 
-def _complement(name: str, result: Any, a: Any, target: Any = None) -> Scene:
+def _complement(name: str, result: LayoutLike, a: LayoutLike, target: object = None) -> Scene:
     both = make_layout(plain_layout(a), result)
     grid, count = Grid(both.shape), int(size(a))
     copy, place = np.divmod(np.arange(grid.size), count)
@@ -167,7 +185,7 @@ def _complement(name: str, result: Any, a: Any, target: Any = None) -> Scene:
     return Scene("", panels, legend)
 
 
-def _inverse(name: str, result: Any, a: Any) -> Scene:
+def _inverse(name: str, result: LayoutLike, a: LayoutLike) -> Scene:
     where, back = offsets(a), offsets(result)
     high = max(int(where.max()), len(back) - 1)
     index = np.arange(len(back))
@@ -180,15 +198,15 @@ def _inverse(name: str, result: Any, a: Any) -> Scene:
     return Scene("", panels, [Key("offset of A, low to high", palette.RAMP)])
 
 
-def _tiled(name: str, result: Any, block: Any, *_: Any) -> Scene:
+def _tiled(name: str, result: LayoutLike, block: LayoutLike, *_: object) -> Scene:
     copy, start = np.divmod(unswizzled(result), int(cosize(plain_layout(block))))
     place = first_at(unswizzled(block), np.arange(int(size(block))), start.max() + 1)[start]
     panels = _copies("The result", result, block, place, copy)
     return Scene("", panels, [Key("copy of A", palette.hues(int(copy.max()) + 1))])
 
 
-def _by_offset(name: str, result: Any, *inputs: Any) -> Scene:
-    given = [x for x in inputs if isinstance(x, Mapping)]
+def _by_offset(name: str, result: LayoutLike, *inputs: object) -> Scene:
+    given = [x for x in inputs if isinstance(x, Layout | ComposedLayout)]
     layouts = {**dict(zip("ABCDEF", given, strict=False)), "The result": result}
     listed = {title: offsets(layout) for title, layout in layouts.items()}
     low, high = min(x.min() for x in listed.values()), max(x.max() for x in listed.values())
@@ -199,7 +217,7 @@ def _by_offset(name: str, result: Any, *inputs: Any) -> Scene:
     return Scene("", panels, [Key("offset, low to high", palette.RAMP)])
 
 
-# By the last word of the operation's name.
+# The scene for each operation, by the last word of the operation's name.
 _DRAWERS: dict[str, Callable[..., Scene]] = {
     "composition": _composition,
     "divide": _divide,

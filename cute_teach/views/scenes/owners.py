@@ -3,15 +3,16 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...algebra import CuteError, size
+from ...algebra.arrays import Bools, Ints
+from ...algebra.tuples import IntTuple
 from ...tensors import Tensor, coords
 from ...tensors.copy_ops import WARP
 from . import palette
-from .cell_text import Array, Text, when
+from .cell_text import Text, when
 from .grid import Grid, check_size, extents, first_at
 from .scene import Key, Line, Mark, Panel
 
@@ -23,7 +24,7 @@ class Owners:
     """Every thread's share of a tensor. `places[mode]` is an array (value, thread)."""
 
     sizes: list[int]  # of the tensor's modes
-    places: list[Array]
+    places: list[Ints]
     vector: int = 1  # neighbouring values of a thread that one instruction moves
     tile: tuple[int, ...] = ()
     chosen: int | None = None  # the thread to show, where several have one element
@@ -33,14 +34,14 @@ class Owners:
     points: bool = False  # on this side of such an instruction, each lane points at a row
 
     @classmethod
-    def of(cls, shape: tuple[Any, ...], share: Tensor, threads: int) -> "Owners":
+    def of(cls, shape: IntTuple, share: Tensor, threads: int) -> "Owners":
         """`share` is all threads' partition of an identity tensor of this shape."""
         count = int(size(share))
         check_size(-(-count * threads // 4), "A quarter of what these threads copy")
         listed = coords(share)
         leaves = iter(np.moveaxis(listed.reshape(count, -1, listed.shape[-1]), -1, 0))
-        places = []
-        for mode in shape:
+        modes, places = shape if isinstance(shape, tuple) else (shape,), []
+        for mode in modes:
             bounds = extents(mode)
             along = sum(next(leaves) * math.prod(bounds[:i]) for i in range(len(bounds)))
             places.append(np.broadcast_to(along, (count, threads)))
@@ -49,7 +50,7 @@ class Owners:
                 "Some of these threads get negative coordinates, which a view can't place.",
                 fix="Give the thread layout positive strides.",
             )
-        return cls([math.prod(extents(mode)) for mode in shape], places)
+        return cls([math.prod(extents(mode)) for mode in modes], places)
 
     @property
     def threads(self) -> int:
@@ -62,12 +63,12 @@ class Owners:
         return Grid(tuple(max(bound, int(along.max()) + 1) for bound, along in pairs))
 
     @cached_property
-    def element(self) -> Array:
+    def element(self) -> Ints:
         """Each (value, thread)'s 1-D index in the grid."""
         return np.asarray(np.ravel_multi_index(self.places, self.grid.sizes, order="F"))
 
     @cached_property
-    def holder(self) -> Array:
+    def holder(self) -> Ints:
         """Each cell's `thread * values + value`, or -1. The lowest thread wins a shared cell."""
         by_thread, values = self.element.T, len(self.element)
         holder = first_at(by_thread.ravel(), np.arange(by_thread.size), self.grid.size)
@@ -76,26 +77,26 @@ class Owners:
         return self.grid.place(holder)
 
     @cached_property
-    def visits(self) -> Array:
+    def visits(self) -> Ints:
         return self.grid.place(np.bincount(self.element.ravel(), minlength=self.grid.size))
 
     @cached_property
-    def outside(self) -> Array:
+    def outside(self) -> Bools:
         past = [along >= bound for along, bound in zip(self.grid.along, self.sizes, strict=True)]
         return np.asarray(np.any(np.broadcast_arrays(*past), axis=0))
 
     @cached_property
-    def _strays(self) -> Array:
+    def _strays(self) -> Bools:
         """The cells outside the tensor that surplus threads have. The others are overhang."""
         return self.outside & (self.holder // len(self.element) >= (self.intended or self.threads))
 
-    def _matrix(self, thread: Array, value: Array) -> Array:
+    def _matrix(self, thread: Ints, value: Ints) -> Ints:
         """Which of its instruction's matrices a thread's value belongs to."""
         if self.points:
             return np.asarray(thread % WARP // MATRIX_ROWS % self.matrices)
         return np.asarray(value % self.vector * self.matrices // self.vector)
 
-    def scattered(self, offsets: Array) -> Array:
+    def scattered(self, offsets: Ints) -> Bools:
         """The cells of each instruction whose values aren't neighbours at these offsets."""
         call, place = np.divmod(self.holder, self.vector)
         start = offsets - place
@@ -103,7 +104,7 @@ class Owners:
         in_registers = self.matrices and not self.points
         return np.isin(call, call[(first[call] != start) & (call >= 0) & (not in_registers)])
 
-    def at_cells(self, values: Array) -> Array:
+    def at_cells(self, values: Ints) -> Ints:
         """An array (value, thread), at the cells that those values are."""
         return np.asarray(np.broadcast_to(values, self.element.shape).T.ravel()[self.holder])
 
@@ -140,12 +141,12 @@ class Owners:
         )
 
     @staticmethod
-    def _hues(thread: Array) -> Array:
+    def _hues(thread: Ints) -> Ints:
         """Threads that are 8 apart are often neighbours, so every second run of 8 is paler."""
         return palette.hue(thread, thread // palette.HUES % 2 == 1)
 
     @cached_property
-    def _tiles(self) -> Array:
+    def _tiles(self) -> Ints:
         tiles = np.zeros((1, 1), int)
         steps = [*self.tile, *[1] * len(self.sizes)]
         for along, step, bound in zip(self.grid.along, steps, self.grid.sizes, strict=False):

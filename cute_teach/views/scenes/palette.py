@@ -5,8 +5,9 @@ red or near it. All are pale enough to carry dark text, in a light and a dark th
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .cell_text import Array
+from ...algebra.arrays import Bools, Ints
 
 INK = "#1b1f24"
 ALARM = "#b3122e"
@@ -16,7 +17,7 @@ _RAMP = ["#fefbe9", "#f5f3c1", "#ddecbf", "#c2e3d2", "#a8d8dc", "#8dcbe4", "#7eb
 _RAMP_STEPS = 16
 
 
-def channels(color: str) -> Array:
+def channels(color: str) -> NDArray[np.float64]:
     return np.array(list(bytes.fromhex(color[1:])), dtype=np.float64)
 
 
@@ -47,7 +48,7 @@ HUES = len(_HUES)
 RAMP = tuple(range(_FIRST_STEP, len(COLORS)))
 
 
-def hue(category: Array | int, pale: Array | bool = False) -> Array:
+def hue(category: Ints | int, pale: Bools | bool = False) -> Ints:
     """A colour for each category. After eight they repeat."""
     return np.asarray(_FIRST_HUE + np.asarray(category) % HUES + HUES * np.asarray(pale))
 
@@ -56,7 +57,7 @@ def hues(count: int = HUES) -> tuple[int, ...]:
     return tuple(range(_FIRST_HUE, _FIRST_HUE + min(count, HUES)))
 
 
-def ramp(amount: Array, low: float, high: float) -> Array:
+def ramp(amount: Ints | NDArray[np.float64], low: float, high: float) -> Ints:
     """Light for `low`, and darker up to `high`."""
     share = np.clip((amount - low) / ((high - low) or 1), 0, 1)
     return np.asarray(_FIRST_STEP + np.rint(share * (_RAMP_STEPS - 1)).astype(np.uint8))

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from typing import TypedDict
 
 import numpy as np
 
-from .cell_text import Array, Text, extent
+from ...algebra.arrays import Bools, Ints
+from .cell_text import Text, extent
 from .palette import NOTHING
 
 
@@ -56,16 +58,16 @@ class Panel:
     """
 
     title: str
-    colors: Array
+    colors: Ints
     rows: PanelAxis
     columns: PanelAxis
     hover: Text
     subtitle: Text = ""
     labels: Sequence[Text] = ()  # the fullest first: a cell shows the first that fits
-    same: Array | None = None
-    groups: Mapping[str, Array] = field(default_factory=dict)
-    outlines: Sequence[tuple[Line, Array]] = ()
-    marks: Array | None = None
+    same: Ints | None = None
+    groups: Mapping[str, Ints] = field(default_factory=dict)
+    outlines: Sequence[tuple[Line, Ints]] = ()
+    marks: Ints | None = None
     starts_row: bool = False  # never stands to the right of another panel
     tallest: int = 560  # the most pixels that all of its rows may take
     room: int = 0  # characters to keep room for, so that cells stay put while labels change
@@ -87,15 +89,27 @@ class Panel:
         return rows, columns
 
     @cached_property
-    def edge(self) -> Array:
+    def edge(self) -> Ints:
         """The segments around all of the cells."""
         return borders(np.where(self.colors != NOTHING, 0, -1))
 
     @cached_property
-    def borders(self) -> list[tuple[Line, Array]]:
+    def borders(self) -> list[tuple[Line, Ints]]:
         """Each outline as straight segments (x0, y0, x1, y1), counted in cells."""
         drawn = self.colors != NOTHING
         return [(line, borders(np.where(drawn, sets, -1))) for line, sets in self.outlines]
+
+
+class PanelDetails(TypedDict, total=False):
+    """The optional fields of a `Panel`, for functions that pass them on."""
+
+    subtitle: Text
+    labels: Sequence[Text]
+    same: Ints
+    groups: Mapping[str, Ints]
+    outlines: Sequence[tuple[Line, Ints]]
+    marks: Ints
+    tallest: int
 
 
 @dataclass(frozen=True)
@@ -141,13 +155,13 @@ class Scene:
         return " ".join(sentence.rstrip(".") + "." for sentence in sentences)
 
 
-def runs(flags: Array) -> tuple[Array, Array, Array]:
+def runs(flags: Bools) -> tuple[Ints, Ints, Ints]:
     """The row, the start and the end of every horizontal run of true cells."""
     row, edge = np.nonzero(np.diff(flags, axis=1, prepend=False, append=False))
     return row[::2], edge[::2], edge[1::2]
 
 
-def borders(sets: Array) -> Array:
+def borders(sets: Ints) -> Ints:
     """The segments that part cells of different sets."""
     fenced = np.pad(np.maximum(sets, -1), 1, constant_values=-1)
     y, x0, x1 = runs(fenced[1:, 1:-1] != fenced[:-1, 1:-1])

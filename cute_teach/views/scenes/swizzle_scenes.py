@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from ...algebra import ComposedLayout, Layout, Swizzle
+from ...algebra.arrays import Ints
 from ...tensors import offsets
 from . import palette
-from .cell_text import Array, Binary, Choice, Selected, Text, joined
+from .cell_text import Binary, Choice, Selected, Text, joined
 from .grid import Grid, check_size, in_memory, memory_legend
 from .layout_scenes import pitch, unswizzled, worked_sum
 from .scene import Key, Line, Panel, PanelAxis, Scene
@@ -33,7 +34,7 @@ def swizzled_scene(layout: ComposedLayout, *, width: int | None = None) -> Scene
     return Scene(f"Swizzled layout {layout}", panels, legend, period_notes(layout, listed))
 
 
-def _periods(offsets: Array, period: int) -> tuple[list[tuple[Line, Array]], list[Key]]:
+def _periods(offsets: Ints, period: int) -> tuple[list[tuple[Line, Ints]], list[Key]]:
     """A solid outline for each period that the offsets span, and a dashed one for a part of one."""
     low, end = int(offsets.min()), int(offsets.max()) + 1
     number = offsets // period
@@ -64,7 +65,7 @@ def swizzle_scene(swizzle: Swizzle) -> Scene:
         PanelAxis("offset = row start + column", before[0].tolist()),
     )
 
-    def panel(title: str, source: Array, target: Array) -> Panel:
+    def panel(title: str, source: Ints, target: Ints) -> Panel:
         said = (
             "offset ",
             source,
@@ -87,7 +88,7 @@ def swizzle_scene(swizzle: Swizzle) -> Scene:
     return Scene(f"Swizzle {swizzle}", panels, legend, notes)
 
 
-def period_notes(layout: ComposedLayout, listed: Array) -> list[str]:
+def period_notes(layout: ComposedLayout, listed: Ints) -> list[str]:
     swizzle, plain = layout.swizzle, unswizzled(layout)
     span = int(plain.max() - plain.min()) + 1
     count = f"{span / swizzle.period:.4g} period{'s' * (span != swizzle.period)}"
@@ -118,30 +119,30 @@ def _rule(swizzle: Swizzle) -> str:
     )
 
 
-def _by_flipped_bits(swizzle: Swizzle, before: Array) -> tuple[Array, Key]:
+def _by_flipped_bits(swizzle: Swizzle, before: Ints) -> tuple[Ints, Key]:
     low = _fields(swizzle)[1]
     meaning = f"one colour for each value of {_field_name(swizzle, low)}, before the swizzle"
     key = Key(meaning if swizzle.bits else "an offset", palette.hues(2**swizzle.bits))
     return palette.hue((before >> low) % 2**swizzle.bits), key
 
 
-def _width(swizzle: Swizzle, before: Array) -> int:
+def _width(swizzle: Swizzle, before: Ints) -> int:
     return max(swizzle.period - 1, int(np.abs(before).max()), 1).bit_length()
 
 
-def _xor_in_binary(swizzle: Swizzle, before: Array, after: Array) -> Text:
+def _xor_in_binary(swizzle: Swizzle, before: Ints, after: Ints) -> Text:
     width = _width(swizzle, before)
     ends = {low + end for low in _fields(swizzle) for end in (0, swizzle.bits)}
     cuts = sorted({0, width, *ends}, reverse=True)
 
-    def binary(values: Array) -> Text:
+    def binary(values: Ints) -> Text:
         return joined(" ", [Binary(values, low, high - low) for high, low in pairwise(cuts)])
 
     return (binary(before), "  xor  ", binary(before ^ after), "  =  ", binary(after))
 
 
-def _bits_panel(swizzle: Swizzle, before: Array, after: Array) -> Panel:
-    """The XOR for the selected cell. At rest that is one which the swizzle moves furthest."""
+def _bits_panel(swizzle: Swizzle, before: Ints, after: Ints) -> Panel:
+    """The XOR for the selected cell, or with none selected, for one that moves furthest."""
     width, (read, flipped) = _width(swizzle, before), _fields(swizzle)
     flips = before ^ after
     cell = divmod(int(flips.argmax()), flips.shape[1])

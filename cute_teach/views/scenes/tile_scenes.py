@@ -2,24 +2,27 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ...algebra import CuteError, Layout, rank, size, to_text, zipped_divide
+from ...algebra import ComposedLayout, CuteError, Layout, get, rank, size, to_text, zipped_divide
+from ...algebra.arrays import Bools, Ints
+from ...algebra.layout import Tiler
+from ...algebra.swizzled_layout import LayoutLike
+from ...algebra.tuples import Coord, IntTuple
 from ...tensors import Tensor, coords, local_tile, make_identity_tensor, offsets
 from . import palette
-from .cell_text import Array, Text, when
-from .copy_scenes import as_tensor, within
+from .cell_text import Text, when
+from .copy_scenes import TensorLike, within
 from .grid import Grid, check_size, extents, first_at
 from .layout_scenes import read_values
 from .operation_scenes import probe_shape, varied
 from .scene import Key, Line, Mark, Panel, Scene
 
 
-def tile_scene(tensor: Any, tiler: Any, coord: Any = None) -> Scene:
+def tile_scene(tensor: TensorLike, tiler: Tiler, coord: Coord = None) -> Scene:
     """The tiles that `local_tile` chooses from, with the one at `coord` lit."""
-    whole = tensor if isinstance(tensor, Tensor) else as_tensor(tensor, None, "gmem").layout
+    whole = tensor if isinstance(tensor, Tensor | Layout | ComposedLayout) else Layout(tensor)
     divided = zipped_divide(whole, tiler)
     check_size(int(size(divided)), "This tensor")
     each, count = (int(size(divided, mode)) for mode in (0, 1))
@@ -35,7 +38,7 @@ def tile_scene(tensor: Any, tiler: Any, coord: Any = None) -> Scene:
     scene = Scene(title, [_panel(whole, divided, grid, element, past)], legend, notes)
     if coord is None:
         return scene
-    counter = divided.shape[1]
+    counter = get(divided.shape, 1)
     tile = local_tile(make_identity_tensor(whole.shape), tiler, coord)
     chosen = Layout(counter)(_padded(coord, rank(counter)))
     notes.append(f"The tile at {coord} has the shape {to_text(tile.shape)}.")
@@ -44,7 +47,7 @@ def tile_scene(tensor: Any, tiler: Any, coord: Any = None) -> Scene:
     return replace(scene, focus=("tile", within("tile", int(chosen), count)))
 
 
-def _places(shape: Any, tiler: Any) -> tuple[Grid, Array, Array]:
+def _places(shape: IntTuple, tiler: Tiler) -> tuple[Grid, Ints, Bools]:
     """A grid that holds every tile, each element's index in it, and which are past the shape."""
     probe = probe_shape(shape, tiler)
     places = coords(zipped_divide(make_identity_tensor(probe), tiler))
@@ -62,7 +65,9 @@ def _places(shape: Any, tiler: Any) -> tuple[Grid, Array, Array]:
     return Grid(shape), np.asarray(np.ravel_multi_index(tuple(places.T), grown, order="F")), past
 
 
-def _panel(whole: Any, divided: Any, grid: Grid, element: Array, past: Array) -> Panel:
+def _panel(
+    whole: Tensor | LayoutLike, divided: Tensor | LayoutLike, grid: Grid, element: Ints, past: Bools
+) -> Panel:
     holder = grid.place(first_at(element, np.arange(len(element)), grid.size))
     held, where, outside = holder >= 0, offsets(divided)[holder], past[holder] & (holder >= 0)
     tile, place = np.divmod(holder, int(size(divided, 0)))
@@ -85,5 +90,5 @@ def _panel(whole: Any, divided: Any, grid: Grid, element: Array, past: Array) ->
     )
 
 
-def _padded(coord: Any, count: int) -> Any:
+def _padded(coord: Coord, count: int) -> Coord:
     return coord + (None,) * (count - len(coord)) if isinstance(coord, tuple) else coord

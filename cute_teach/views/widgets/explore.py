@@ -112,8 +112,8 @@ class Explorer(View):
         return ", ".join(f"{name}={short(x)}" for name, x in settings_of(self.controls).items())
 
     def _still(self) -> Sequence[Scene]:
-        scenes = [Scene("", problem=self._view_error)] if self._view_error else self.scenes
-        scenes = [*scenes, *(scene for view in self._outcome for scene in view.parts())]
+        views = [View([Scene("", problem=self._view_error)])] if self._view_error else self._views
+        scenes = [scene for view in [*views, *self._outcome] for scene in view.parts()]
         caption = f"Run the cell for the controls. Here: {self._settings_text()}."
         return [*(scene for scene in scenes if not scene.live_only), Scene("", notes=[caption])]
 
@@ -157,8 +157,7 @@ class Explorer(View):
             self._canvas.draw([scene for view in self._views for scene in _on_canvas(view)])
         self._canvas.error = self._view_error
         self._players.hold([v for v in self._views if isinstance(v, RunView) and not self.error])
-        is_moved = settings_of(self.controls) != self._starts
-        self._reset.layout.visibility = "visible" if is_moved else "hidden"
+        self._reset.disabled = settings_of(self.controls) == self._starts
 
     def _press(self, button: Button) -> None:
         assert self._run
@@ -175,7 +174,7 @@ class Explorer(View):
         self._outcome_shelf.hold([above, *(v for v in self._outcome if isinstance(v, RunView))])
         self._keep()
 
-    def _keep(self) -> None:
+    def _keep(self, _: object = None) -> None:
         if self._keeper:
             self._keeper.keep(self._still())
 
@@ -187,7 +186,7 @@ class Explorer(View):
         from .keeper import settings_of
 
         self._starts = settings_of(self.controls)
-        self._players, self._outcome_shelf = _Shelf(), _Shelf()
+        self._players, self._outcome_shelf = _Shelf(self._keep), _Shelf(self._keep)
         self._reset = Button(description="Reset", tooltip="Go back to the cell's own settings")
         self._reset.layout.width = "64px"
         self._reset.on_click(lambda _: self._move_to(self._starts))
@@ -221,10 +220,10 @@ class Explorer(View):
 class _Shelf:
     """A box of live views, which frees the widgets of those that leave it."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_redraw: Callable[[object], None]) -> None:
         from ipywidgets import VBox
 
-        self.box = VBox()
+        self.box, self._on_redraw = VBox(), on_redraw
         self._views: Sequence[View] = ()
 
     def hold(self, views: Sequence[View]) -> None:
@@ -232,6 +231,8 @@ class _Shelf:
 
         gone, self._views = [view for view in self._views if view not in views], views
         self.box.children = [view.widget for view in views]
+        for view in views:
+            view.on_redraw(self._on_redraw)
         for view in gone:
             close(view.take_widget())
 

@@ -1,17 +1,18 @@
-"""`show` and its kin: from a value to its view."""
+"""`show`, `show_banks`, `show_sectors` and `show_bits`: each turns a value into a view."""
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 from ...algebra import ComposedLayout, CuteError, Layout, Swizzle
+from ...hardware.warp import Addresses
 from ...machine.run import Run
-from ...tensors import Tensor, TiledCopy, local_partition, local_tile
+from ...tensors import Copy_Atom, Tensor, TiledCopy, local_partition, local_tile
+from ...tensors.element_types import ElementType
 from ...tensors.tiled_copy import ThrCopy
-from ..drawing.view import View
+from ..drawing.view import Bundle, View
 from ..scenes.bank_scenes import instruction_scene
 from ..scenes.bit_scenes import bits_scene
-from ..scenes.copy_scenes import copy_scene, partition_scene
+from ..scenes.copy_scenes import TensorLike, copy_scene, partition_scene
 from ..scenes.layout_scenes import coordinates_scene, gives_coordinates, layout_scene, tensor_scene
 from ..scenes.operation_scenes import operation_scene
 from ..scenes.scene import Scene
@@ -29,7 +30,7 @@ _DRAWERS: dict[type, Callable[..., Scene | View]] = {
 }
 
 
-def show(x: Any, *more: Any, title: str | None = None, **options: Any) -> View:
+def show(x: object, *more: object, title: str | None = None, **options: object) -> View:
     """A view of a layout, swizzle, tensor, TiledCopy or run, of a list of them, or of an operation.
 
     | `show(layout)`, `show(tensor)`    | `width=` is the length of a row of memory          |
@@ -45,19 +46,19 @@ def show(x: Any, *more: Any, title: str | None = None, **options: Any) -> View:
     return view if title is None else view.titled(str(title))
 
 
-def _view_of(x: Any, more: tuple[Any, ...], options: dict[str, Any]) -> View:
+def _view_of(x: object, more: tuple[object, ...], options: dict[str, object]) -> View:
     if isinstance(x, View) and not (more or options):
         return x
     if isinstance(x, list) and x:
-        return View([scene for each in x for scene in show(each, *more, **options).parts()])
+        return View([scene for each in x for scene in _view_of(each, more, options).parts()])
     if isinstance(x, ThrCopy):
-        x, options = x.tiled, {"thread": int(x.thread)} | options
+        return _view_of(x.tiled, more, {"thread": int(x.thread), **options})
     draw, arguments = _drawer(x), (x, *more)
     if draw in (tile_scene, partition_scene):
         arguments = more
     try:
         inspect.signature(draw).bind(*arguments, **options)
-        if draw is operation_scene:
+        if draw is operation_scene and callable(x):
             inspect.signature(x).bind(*more)
     except TypeError as error:
         names = [
@@ -74,13 +75,17 @@ def _view_of(x: Any, more: tuple[Any, ...], options: dict[str, Any]) -> View:
     return drawn if isinstance(drawn, View) else View([drawn])
 
 
-def _drawer(x: Any) -> Callable[..., Scene | View]:
+def _drawer(x: object) -> Callable[..., Scene | View]:
     if isinstance(x, Layout | Tensor) and gives_coordinates(x):
         return coordinates_scene
     if type(x) in _DRAWERS:
         return _DRAWERS[type(x)]
+    if x is local_tile:
+        return tile_scene
+    if x is local_partition:
+        return partition_scene
     if inspect.isfunction(x):
-        return {local_tile: tile_scene, local_partition: partition_scene}.get(x, operation_scene)  # type: ignore[return-value]
+        return operation_scene
     fixes = {
         "ndarray": "show(from_numpy(array)).",
         "str": "show(parse(text)).",
@@ -93,7 +98,12 @@ def _drawer(x: Any) -> Callable[..., Scene | View]:
 
 
 def show_banks(
-    what: Any, where: Any, *, store: bool | None = None, warp: int = 0, instruction: int = 0
+    what: str | TiledCopy,
+    where: Addresses | TensorLike,
+    *,
+    store: bool | None = None,
+    warp: int = 0,
+    instruction: int = 0,
 ) -> View:
     """One warp-wide instruction over shared memory's 32 banks.
 
@@ -107,7 +117,12 @@ def show_banks(
 
 
 def show_sectors(
-    what: Any, where: Any, *, store: bool | None = None, warp: int = 0, instruction: int = 0
+    what: str | TiledCopy,
+    where: Addresses | TensorLike,
+    *,
+    store: bool | None = None,
+    warp: int = 0,
+    instruction: int = 0,
 ) -> View:
     """One warp-wide instruction over global memory's sectors. The arguments are `show_banks`'s.
 
@@ -118,7 +133,12 @@ def show_sectors(
     return View([instruction_scene("global", what, where, store, warp, instruction)])
 
 
-def show_bits(copy: Any, pointer_type: Any = None, *, values: int | None = None) -> View:
+def show_bits(
+    copy: Copy_Atom | TiledCopy,
+    pointer_type: ElementType | None = None,
+    *,
+    values: int | None = None,
+) -> View:
     """One thread's values as an atom counts them, as a pointer steps, and as the copy moves them.
 
     >>> from cute_teach import Copy_Atom, DefaultCopy, bool_t
@@ -128,8 +148,8 @@ def show_bits(copy: Any, pointer_type: Any = None, *, values: int | None = None)
     return View([bits_scene(copy, pointer_type, values)])
 
 
-def at_end_of_cell(value: Any) -> Any:
-    """A value's MIME bundle. Its text is the value's own, also if it can't be drawn."""
+def at_end_of_cell(value: object) -> Bundle | None:
+    """The output of a value that ends a cell, or None, to print it, if it can't be drawn."""
     try:
         view = show(value)
     except CuteError:
