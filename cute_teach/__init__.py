@@ -9,6 +9,7 @@ from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 
 from .algebra import *
+from .algebra.swizzled_layout import composition as composition  # editors would find the inner one
 from .tensors import *
 
 if _typing.TYPE_CHECKING:  # what editors and type checkers see

@@ -62,7 +62,7 @@ def _follow(
     """Walk each mode of B, and keep B's nesting."""
     if isinstance(shape, tuple):
         assert isinstance(stride, tuple), "a stride is nested like its shape"
-        return join([_follow(a, wheels, n, d, reach) for n, d in zip(shape, stride, strict=False)])
+        return join([_follow(a, wheels, n, stride[i], reach) for i, n in enumerate(shape)])
     assert not isinstance(stride, tuple), "a stride is nested like its shape"
     if type(stride) is Basis:
         return composition(get(a, *stride.path), from_parts(shape, stride.scale))

@@ -136,7 +136,7 @@ Tiler: TypeAlias = Nested[Int | Layout | None]  # tilers.py says what each form 
 
 def has_integer_strides(modes: Sequence[Mode]) -> TypeGuard[Sequence[IntMode]]:
     """Do these modes give offsets? With a basis stride they give coordinates."""
-    return Basis not in [type(stride) for _, stride in modes]
+    return Basis not in [type(mode[1]) for mode in modes]
 
 
 def integer_modes(layout: Layout) -> Sequence[IntMode]:
@@ -156,11 +156,13 @@ def from_parts(shape: IntTuple, stride: Stride, modes: Sequence[Mode] | None = N
 
 def from_modes(modes: Sequence[Mode]) -> Layout:
     """A flat layout. One mode needs no parentheses, and none at all is `_1:_0`."""
-    if len(modes) > 1:
-        shape, stride = zip(*modes, strict=True)
-        return from_parts(shape, stride, modes)
-    modes = modes or [(1, 0)]
-    return from_parts(modes[0][0], modes[0][1], modes)
+    layout = object.__new__(Layout)  # not through from_parts: every operation ends here
+    layout.modes = modes = modes or [(1, 0)]
+    if len(modes) == 1:
+        layout.shape, layout.stride = modes[0]
+    else:
+        layout.shape, layout.stride = zip(*modes, strict=True)
+    return layout
 
 
 def join(layouts: Sequence[Layout]) -> Layout:

@@ -59,7 +59,7 @@ def _decorate(function: Callable[..., object], on_layouts: bool, grows: bool) ->
                 return _apply_inside(public, args, options, grows)
             if explanation := listener.get():
                 return _narrate(explanation, function, args, options)
-            return function(*args, **options)
+            return function(*args, **options) if options else function(*args)  # a little quicker
         except UnsoundError as error:
             with unchecked():
                 error.cute_result = public(*args, **options)

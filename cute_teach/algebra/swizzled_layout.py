@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias, final, overload
+from typing import TypeAlias, final, overload
 
 from .composition import composition as compose_layouts
 from .errors import CuteError, UnsoundError
 from .integers import Int, as_integer, is_constant, lowest_bit
-from .layout import Layout, M, Tiler, Wrapper, has_integer_strides
+from .layout import Layout, M, Mapping, Tiler, Wrapper, has_integer_strides
 from .operation import checking, require_layout, unchecked
 from .soundness import first_difference, indices_to_try
 from .swizzle import Swizzle
@@ -126,7 +126,9 @@ def composition(a: Swizzle, b: Int, layout: Layout, /) -> LayoutLike: ...
 def composition(a: Swizzle, b: Swizzle) -> Swizzle: ...
 @overload
 def composition(a: M, b: ComposedLayout) -> M: ...
-def composition(a: Any, b: Any, *more: Layout) -> object:
+def composition(
+    a: Mapping | Swizzle, b: Tiler | Swizzle | ComposedLayout, *more: Layout
+) -> Mapping | Swizzle:
     """`a` after `b`: a layout, tensor or swizzle after a layout or tiler.
 
     A swizzle may take an offset too: `composition(swizzle, offset, layout)`.
@@ -139,7 +141,9 @@ def composition(a: Any, b: Any, *more: Layout) -> object:
             f"composition takes two arguments, not {len(more) + 2}.",
             fix="To go mode by mode, pass one tuple: composition(A, (B0, B1)).",
         )
-    offset, b = (b, more[0]) if more else (0, b)
+    offset: object = 0
+    if more:
+        offset, b = b, more[0]
     if type(b) is Swizzle:
         if type(a) is Swizzle:
             if a.shift != b.shift:
@@ -155,11 +159,18 @@ def composition(a: Any, b: Any, *more: Layout) -> object:
         return swizzled(
             a, as_integer(offset, "the offset"), require_layout(b, "What a swizzle is applied to")
         )
-    if type(b) is ComposedLayout and is_constant(b.offset, 0):
+    if type(b) is ComposedLayout:
+        if not is_constant(b.offset, 0):
+            raise CuteError(
+                f"Can't compose with {b}: its offset is not _0.",
+                why="CuTe moves the swizzle to the outside, which works only with no offset.",
+                fix="Compose before you slice the swizzled layout.",
+            )
         if isinstance(a, Wrapper):
             return a.changed(lambda inner: composition(inner, b))
+        outer = require_layout(a, "What comes after a swizzle")
         try:
-            return composition(composition(a, b.swizzle), b.inner)
+            return composition(composition(outer, b.swizzle), b.inner)
         except UnsoundError as error:
             with unchecked():
                 error.cute_result = composition(a, b)
