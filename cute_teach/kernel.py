@@ -1,8 +1,8 @@
 """`@kernel`: one Python function, to simulate anywhere, read as CuTe C++, compile and launch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import update_wrapper
-from typing import NoReturn, SupportsIndex
+from typing import NoReturn
 
 import numpy as np
 
@@ -16,16 +16,16 @@ from .cuda.isolated import run_isolated
 from .cuda.job import Job
 from .cuda.launch import to_gpu
 from .cuda.toolchain import MissingToolError
-from .language.cpp import Source
+from .language.cpp import Source, translate
 from .language.program import read_program
-from .language.survey import Survey, survey
-from .language.syntax import check
-from .machine.lanes import Geometry
+from .language.python_workload import PythonWorkload, make_workload
+from .language.syntax import check_syntax
+from .language.type_checker import check_types
+from .machine.lanes import Extents, Geometry
 from .machine.progress_bar import progress
 from .machine.run import Run
 
 DEFAULT_ARCH = "sm_90"
-Extent = SupportsIndex | Sequence[SupportsIndex]  # of a grid or a block: x, or (x, y, z)
 
 
 class Kernel:
@@ -33,51 +33,54 @@ class Kernel:
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.program = read_program(function)
-        check(self.program, complete=False)
+        check_syntax(self.program, complete=False)
         update_wrapper(self, function)
 
     @property
     def unfinished(self) -> bool:
         return self.program.unfinished
 
-    def simulate(self, *args: object, grid: Extent = 1, block: Extent) -> Run:
+    def simulate(self, *args: object, grid: Extents = 1, block: Extents) -> Run:
         """Run on the CPU with all checks, and write the arrays."""
-        run = Run(self._survey(args, grid, block))
+        work = self._workload(args, grid, block)
+        work.checked.require_sound()
+        run = Run(work)
         print(run.printed, end="")
         return run
 
-    def run(self, *args: object, grid: Extent = 1, block: Extent) -> Run:
+    def run(self, *args: object, grid: Extents = 1, block: Extents) -> Run:
         """Simulate. With a GPU, also launch on the same inputs and compare. The run says which."""
         run = self.simulate(*args, grid=grid, block=block)
-        compare_on_gpu(run)
+        assert isinstance(run.work, PythonWorkload)
+        compare_on_gpu(run, Job(run.work))
         return run
 
     def cpp(self, *args: object) -> Source:
         """The CuTe C++ source. Only the static parts of the arguments show in it."""
-        return Job(survey(self.program, args)).translation.source
+        return translate(check_types(self.program, args)).source
 
     def compile(
         self, *args: object, arch: str | float | None = None, source: str | None = None
     ) -> Compiled | NotCompiled:
         """Real CuTe's verdict, which needs no GPU. `source` is an edited copy of `cpp(*args)`."""
-        job = Job(survey(self.program, args), clean_source(source))
+        job = Job(self._workload(args, 1, 1), clean_source(source))
         try:
             return job.compile(arch_name(arch or DEFAULT_ARCH))
         except MissingToolError as missing:
-            if source is None and job.survey.facts.error and job.survey.facts.error.assertion:
-                job.survey.require_sound()  # the model's verdict is the best there is
+            if source is None and job.checked.error and job.checked.error.assertion:
+                job.checked.require_sound()  # the model's verdict is the best there is
             return NotCompiled(missing)
 
     def launch(
-        self, *args: object, grid: Extent = 1, block: Extent, source: str | None = None
+        self, *args: object, grid: Extents = 1, block: Extents, source: str | None = None
     ) -> None:
         """Run on the GPU, and write the arrays. Edited `source` runs in a process of its own."""
-        job = Job(self._survey(args, grid, block), clean_source(source))
+        job = Job(self._workload(args, grid, block), clean_source(source))
         if source is not None:
             _launch_edited(job)
             return
-        job.survey.require_sound()
-        job.survey.require_writable()
+        job.checked.require_sound()
+        job.work.require_writable()
         launch = job.launch_on(require_gpu())
         job.require_safe()
         memory = [to_gpu(b.nbytes if b.array is None else b.as_bytes()) for b in job.buffers]
@@ -90,16 +93,16 @@ class Kernel:
             elif result.data.ptr != buffer.start:  # a copy of an array on another GPU
                 buffer.upload(result.get())
 
-    def bench(self, *args: object, grid: Extent = 1, block: Extent) -> timing.Timing:
+    def bench(self, *args: object, grid: Extents = 1, block: Extents) -> timing.Timing:
         """GB/s beside cudaMemcpy's, on scratch memory: the tensors need no data, and keep theirs.
 
         With no GPU that can run it, it gives the figure recorded for this very kernel and shape.
         """
-        job = Job(self._survey(args, grid, block))
-        job.survey.require_sound()
+        job = Job(self._workload(args, grid, block))
+        job.checked.require_sound()
         if (gpu := find_gpu()) is None:
             return timing.recorded(job.key)
-        if job.survey.prints:
+        if job.checked.prints:
             raise CuteError("A kernel that prints can't be timed.", fix="Remove print_tensor.")
         sizes = [buffer.nbytes for buffer in job.buffers]
         try:
@@ -111,8 +114,10 @@ class Kernel:
         timing.record(job.key, job.name, measured)
         return measured
 
-    def _survey(self, args: tuple[object, ...], grid: Extent, block: Extent) -> Survey:
-        return survey(self.program, args, Geometry.of(grid, block))
+    def _workload(self, args: tuple[object, ...], grid: Extents, block: Extents) -> PythonWorkload:
+        geometry = Geometry.of(grid, block)
+        checked = check_types(self.program, args, geometry.grid, geometry.block)
+        return make_workload(checked, args, geometry)
 
     def __call__(self, *args: object, **options: object) -> NoReturn:
         raise CuteError(

@@ -42,7 +42,7 @@ def prepare(case, cubin: Path) -> tuple:
     b[:] = 0
     case.kernel.launch(cute.from_numpy(a), cute.from_numpy(b), **case.launch)
     np.testing.assert_array_equal(b, a)
-    job, gpu = Job(run.survey), require_gpu()
+    job, gpu = Job(run.work), require_gpu()
     compiled = job.compile(f"sm_{gpu.capability}")
     launch = replace(
         job.launch_on(gpu), cubin=without_constants(compiled.ptx, compiled.arch, cubin)

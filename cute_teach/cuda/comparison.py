@@ -6,7 +6,7 @@ import numpy as np
 
 from ..algebra.errors import CuteError
 from ..algebra.text import counted
-from ..machine.events import Buffer
+from ..machine.buffers import Buffer
 from ..machine.run import Run
 from .device import find_gpu, why_no_gpu
 from .diagnostics import CompileError
@@ -19,9 +19,9 @@ class MismatchError(RuntimeError):
     """The GPU and the simulator disagree on a byte that nothing leaves open."""
 
 
-def compare_on_gpu(run: Run) -> None:
+def compare_on_gpu(run: Run, job: Job) -> None:
     """Fill in `run.gpu`. The arrays end up as the GPU left them, unless it faulted."""
-    job, gpu = Job(run.survey), find_gpu()
+    gpu = find_gpu()
     if gpu is None:
         run.gpu = f"not launched, so this is the simulation alone. {why_no_gpu()}"
         return

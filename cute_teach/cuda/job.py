@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..algebra.errors import CuteError, UnsoundError
+from ..language.checked_kernel import CheckedKernel
 from ..language.cpp import Translation, translate
-from ..language.survey import Survey
-from ..machine.events import Buffer
+from ..language.python_workload import PythonWorkload
+from ..language.values import Storage
+from ..machine.buffers import Buffer
 from ..machine.preflight import preflight
 from ..machine.progress_bar import progress
 from ..tensors.pointers import Pointer
@@ -25,29 +27,37 @@ _KNOWN_GPUS = {75: "a T4", 80: "an A100", 90: "an H100"}
 class Job:
     """`edited` is C++ that the learner changed, to use in place of the kernel's own."""
 
-    survey: Survey
+    work: PythonWorkload
     edited: str | None = None
+
+    @property
+    def checked(self) -> CheckedKernel:
+        return self.work.checked
 
     @cached_property
     def translation(self) -> Translation:
-        return translate(self.survey.facts)
+        return translate(self.checked)
 
     @property
     def name(self) -> str:
-        return self.survey.facts.program.name
+        return self.checked.program.name
 
     @property
     def buffers(self) -> list[Buffer]:
-        return self.survey.in_space("gmem")
+        return self.work.in_space("gmem")
 
     @cached_property
     def parameters(self) -> tuple[int | tuple[int, int], ...]:
         return tuple(
-            (self.buffers.index(p.value.allocation), p.value.address // 8)  # type: ignore[arg-type]
-            if isinstance(p.value, Pointer)
-            else p.value
+            self._place(p.value) if isinstance(p.value, Pointer) else p.value
             for p in self.translation.parameters
         )
+
+    def _place(self, pointer: Pointer) -> tuple[int, int]:
+        assert isinstance(pointer.allocation, Storage)
+        bound = self.work.pointers[pointer.allocation.name]
+        assert bound.argument
+        return self.buffers.index(bound.argument.buffer), int(bound.address) // 8
 
     @cached_property
     def code(self) -> list[str]:
@@ -57,7 +67,7 @@ class Job:
     @cached_property
     def key(self) -> str:
         """A hash of all that decides a timing: the code, the arguments' memory and the launch."""
-        geometry, shared = self.survey.geometry, int(self.survey.facts.shared_bytes)
+        geometry, shared = self.work.geometry, int(self.checked.shared_bytes)
         sizes = [int(buffer.nbytes) for buffer in self.buffers]
         arguments = json.dumps(self.parameters)  # says which pointers share an array, and where
         return digest(self.code, arguments, sizes, geometry.grid, geometry.block, shared)
@@ -81,15 +91,15 @@ class Job:
         return compiled
 
     def _add_python_line_and_advice(self, error: CompileError) -> None:
-        facts = self.survey.facts
+        checked = self.checked
         for python, cpp in self.translation.lines.items():
             if cpp == error.cpp_line:
-                error.place = facts.program.place(python)
-        if facts.error and not isinstance(facts.error, UnsoundError):
-            error.why, error.fix = f"{facts.error.what} {facts.error.why}", facts.error.fix
+                error.place = checked.program.place(python)
+        if checked.error and not isinstance(checked.error, UnsoundError):
+            error.why, error.fix = f"{checked.error.what} {checked.error.why}", checked.error.fix
 
     def require_instructions(self, capability: int, target: str) -> None:
-        for op in self.survey.ops:
+        for op in self.checked.ops:
             if op.capability > capability:
                 raise GpuLimitError(
                     f"{target} is too old for {op.family}: {op} needs sm_{op.capability} "
@@ -98,7 +108,7 @@ class Job:
                 )
 
     def launch_on(self, gpu: Gpu) -> Launch:
-        shared, geometry = self.survey.facts.shared_bytes, self.survey.geometry
+        shared, geometry = self.checked.shared_bytes, self.work.geometry
         if self.edited is None:
             self.require_instructions(gpu.capability, f"This {gpu.name} (sm_{gpu.capability})")
         if shared > gpu.shared_bytes:
@@ -110,7 +120,7 @@ class Job:
         compiled = self.compile(arch_name(gpu.capability))
         if self.edited is not None:
             self._require_same_entry(compiled)
-        prints = self.survey.prints or self.edited is not None
+        prints = self.checked.prints or self.edited is not None
         entry = self.translation.entry
         return Launch(
             str(compiled.cubin),
@@ -138,7 +148,7 @@ class Job:
         verdict = path_for(f"{digest(self.key, package_digest())}.safe")
         if verdict.exists():
             return int(verdict.read_text())
-        faults, moved = preflight(self.survey)
+        faults, moved = preflight(self.work)
         if faults:
             raise CuteError(
                 f"{self.name} was not launched, because it would fault.\n{faults[0].message}"

@@ -1,54 +1,43 @@
-"""Check a kernel's arguments, and find the buffers behind them."""
+"""What a kernel may be given."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn
-from ..algebra.modes import cosize, size
-from ..algebra.swizzled_layout import ComposedLayout
+from ..algebra.modes import size
 from ..algebra.tuples import leaves
-from ..machine.events import Buffer
 from ..tensors.pointers import Pointer
-from ..tensors.tensor import Tensor
-from . import lineage
+from ..tensors.tensor import Tensor, span_of
 from .arithmetic import INT_MAX
 from .intrinsics import Axis
 from .program import Program
 from .syntax import as_constant
+from .values import Storage, Value
 
 
-def bind_arguments(
-    program: Program, args: tuple[Any, ...]
-) -> tuple[dict[str, Any], dict[Any, Buffer]]:
-    """Arguments that view the same array share one buffer, as they would on the GPU."""
+def check_arguments(program: Program, args: Sequence[object]) -> dict[str, Value]:
+    """The arguments by name, as the type checker sees them."""
     names = program.parameters
     if len(args) != len(names):
         raise CuteError(
             f"{program.name} takes {len(names)} arguments ({', '.join(names)}), not {len(args)}.",
             fix="Give the launch's shape by keyword: grid=..., block=...",
         )
-    buffers: dict[Any, Buffer] = {}
-    return {name: _bind(name, arg, buffers) for name, arg in zip(names, args, strict=True)}, buffers
+    return {name: check_argument(name, arg) for name, arg in zip(names, args, strict=True)}
 
 
-def _bind(name: str, arg: Any, buffers: dict[Any, Buffer]) -> Any:
-    if isinstance(arg, Pointer) and arg.allocation:
-        return _global_pointer(name, arg, 0, buffers)
-    if isinstance(arg, Tensor) and not arg.holds_coordinates:
-        span = int(cosize(arg))
-        if isinstance(arg.layout, ComposedLayout):
-            period = arg.layout.swizzle.period
-            span = -(-(span + int(arg.layout.offset)) // period) * period
-        if max(span, int(size(arg))) > INT_MAX:
+def check_argument(name: str, arg: object) -> Value:
+    if isinstance(arg, Pointer):
+        return _in_own_storage(name, arg)
+    if isinstance(arg, Tensor) and isinstance(arg.pointer, Pointer):
+        if (span := max(span_of(arg), int(size(arg)))) > INT_MAX:
             raise CuteError(
-                f"{name} spans {max(span, int(size(arg))):,} elements, and the limit is 2**31 - 1.",
+                f"{name} spans {span:,} elements, and the limit is 2**31 - 1.",
                 why="The kernel computes its offsets in C++ ints.",
                 fix="Launch it on parts of the array.",
             )
-        bound = lineage.named(lineage.record_earlier_cuts(arg, name), name)
-        bound.pointer = _global_pointer(name, arg.pointer, span, buffers)
-        return bound
+        return Tensor(_in_own_storage(name, arg.pointer), arg.layout)
     if isinstance(arg, Tensor):
         raise CuteError(
             f"The argument {name} is a tensor of coordinates, which a kernel can't take.",
@@ -66,7 +55,7 @@ def _bind(name: str, arg: Any, buffers: dict[Any, Buffer]) -> Any:
     return value
 
 
-def _global_pointer(name: str, pointer: Pointer, span: int, buffers: dict[Any, Buffer]) -> Any:
+def _in_own_storage(name: str, pointer: Pointer) -> Pointer:
     if pointer.space != "gmem":
         raise CuteError(
             f"The argument {name} is in {pointer.space}, and a kernel's arguments are in gmem.",
@@ -74,11 +63,4 @@ def _global_pointer(name: str, pointer: Pointer, span: int, buffers: dict[Any, B
         )
     if pointer.address % max(pointer.dtype.storage_bits, 8):
         raise CuteError(f"The argument {name} starts partway through a byte or an element.")
-    if given := pointer.allocation:
-        key = given.on_gpu, given.start, given.nbytes
-        buffer = buffers.setdefault(key, Buffer(given.nbytes, given.array, name))
-        buffer.array = given.array if given.writable else buffer.array
-    else:
-        nbytes = -(-(pointer.address + span * pointer.dtype.storage_bits) // 8)
-        buffer = buffers[name] = Buffer(nbytes, None, name)
-    return replace(pointer, allocation=buffer)
+    return replace(pointer, allocation=Storage(0, name=name))

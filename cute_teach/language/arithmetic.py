@@ -9,7 +9,7 @@ import numpy as np
 from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn, ceil_quotient, value_of
 from ..tensors.pointers import Pointer
-from .facts import Element
+from .values import Element
 
 _OPERATORS: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
@@ -70,10 +70,11 @@ def binary(op: ast.operator, a: Any, b: Any, mask: Any) -> Any:
     if isinstance(a, Pointer) and isinstance(op, ast.Add):
         return a + integer(b)
     a, b = integer(a), integer(b)
-    if type(a) is int and type(b) is int:
-        mask = np.True_  # the compiler computes it, whoever runs the line
+    # The compiler sees a static operand, whoever runs the line.
+    lanes_of_b = np.True_ if type(b) is int else mask
+    mask = lanes_of_b if type(a) is int else mask
     if isinstance(op, ast.FloorDiv | ast.Mod):
-        _refuse(b == 0, b, mask, "This divides by {}.")
+        _refuse(b == 0, b, lanes_of_b, "This divides by {}.")
         for side in a, b:
             _refuse(
                 side < 0,
@@ -84,7 +85,7 @@ def binary(op: ast.operator, a: Any, b: Any, mask: Any) -> Any:
                 fix="Put the line under an if that only non-negative values pass.",
             )
     if isinstance(op, ast.LShift | ast.RShift):
-        _refuse((b < 0) | (b > 31), b, mask, "C++ can't shift an int by {} places.")
+        _refuse((b < 0) | (b > 31), b, lanes_of_b, "C++ can't shift an int by {} places.")
     if isinstance(b, Dyn):
         b = Dyn(np.asarray(b.value))  # so that a zero in an idle lane raises nothing
     return fitting(_OPERATORS[type(op)](a, b), mask)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..tensors.element_types import ElementType
+from .checked_kernel import CheckedKernel
 from .cpp_arguments import Arguments, Parameter
 from .cpp_expressions import Expressions
 from .cpp_names import Names, comment
-from .facts import Element, Facts
+from .values import Element
 
 HEADER = "#include <cute/tensor.hpp>\nusing namespace cute;\n"
 IN_BOUNDS = """
@@ -57,21 +58,21 @@ class Translation:
     lines: dict[int, int]  # from each statement's Python line to its C++ line, counted from 1
 
 
-def translate(facts: Facts) -> Translation:
-    program = facts.program
+def translate(checked: CheckedKernel) -> Translation:
+    program = checked.program
     used = {node.id for node in ast.walk(program.definition) if isinstance(node, ast.Name)}
     names = Names(used | set(program.parameters))
-    body = _Body(facts, names)
+    body = _Body(checked, names)
     body.block(program.definition.body, 1)
 
     # An element type is spelled out where it is used, so it needs no parameter.
-    passed = {n: v for n, v in facts.arguments.items() if not isinstance(v, ElementType)}
+    passed = {n: v for n, v in checked.arguments.items() if not isinstance(v, ElementType)}
     arguments = Arguments(names)
     rebuilt = [arguments.rebuild(value, name) for name, value in passed.items()]
     types = [names[f"Type.{name}"] for name in passed]
     declared = [f"{kind} {names[name]}" for kind, name in zip(types, passed, strict=True)]
     parameters = arguments.parameters
-    if facts.shared_offsets:
+    if checked.shared_offsets:
         declared.append("char* shared_bytes")
         rebuilt.append("shared_bytes + shared_start")
         parameters.append(Parameter("int", "shared_start", 0))
@@ -86,7 +87,7 @@ def translate(facts: Facts) -> Translation:
 
     signature = _listed("    ", [f"{p.cpp_type} {p.name}" for p in parameters])
     bottom = f'}}\n\nextern "C" __global__ void {entry}(\n{signature}) {{\n'
-    bottom += SHARED * bool(facts.shared_offsets)
+    bottom += SHARED * bool(checked.shared_offsets)
     bottom += (
         f"  ::{function}("
         + ",".join("\n" + _wrapped(f"      {arg}") for arg in rebuilt)
@@ -120,12 +121,12 @@ def _wrapped(text: str) -> str:
 
 
 class _Body:
-    def __init__(self, facts: Facts, names: Names) -> None:
-        self.facts, self.names = facts, names
-        self.expressions = Expressions(facts, names)
+    def __init__(self, checked: CheckedKernel, names: Names) -> None:
+        self.checked, self.names = checked, names
+        self.expressions = Expressions(checked, names)
         self.lines: list[str] = []
         self.line_of: dict[int, int] = {}
-        self.passed = facts.program.definition.lineno  # Python lines up to here are dealt with
+        self.passed = checked.program.definition.lineno  # Python lines up to here are dealt with
 
     def block(self, statements: list[ast.stmt], depth: int) -> None:
         for statement in statements:
@@ -134,7 +135,7 @@ class _Body:
 
     def catch_up(self, until: int, depth: int) -> None:
         """Carry over the comments and blank lines that stand between statements."""
-        program = self.facts.program
+        program = self.checked.program
         for number in range(self.passed + 1, until + 1):
             if number in program.comments:
                 self.lines.append("  " * depth + comment(program.comments[number]))
@@ -143,7 +144,7 @@ class _Body:
         self.passed = max(self.passed, until)
 
     def emit(self, text: str, depth: int, node: Any, last_line: Any) -> None:
-        comments = self.facts.program.comments
+        comments = self.checked.program.comments
         beside = [comments[n] for n in range(self.passed + 1, last_line + 1) if n in comments]
         self.lines.append("  " * depth + text + ("  " + comment("".join(beside)) if beside else ""))
         self.line_of.setdefault(node.lineno, len(self.lines))
@@ -151,7 +152,7 @@ class _Body:
 
     def statement(self, node: ast.stmt, depth: int) -> None:
         match node:
-            case _ if node in self.facts.dead:
+            case _ if node in self.checked.dead:
                 self.as_comment(f"never taken: {ast.unparse(node)}", node, depth)
             case ast.Expr(value=ast.Constant(value=str() as text)):
                 self.as_comment(textwrap.dedent(text).strip(), node, depth)
@@ -196,7 +197,7 @@ class _Body:
         self.emit(f"{lead}{head} {{", depth, node, node.test.end_lineno)
         self.block(node.body, depth + 1)
         match node.orelse:
-            case [ast.If() as other] if other not in self.facts.dead:
+            case [ast.If() as other] if other not in self.checked.dead:
                 self.catch_up(other.lineno - 1, depth + 1)
                 self.branch(other, depth, "} else ")
                 return

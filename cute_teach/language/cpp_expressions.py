@@ -8,10 +8,11 @@ from ..algebra.strides import Major
 from ..algebra.tuples import leaves
 from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ElementType
+from .checked_kernel import CheckedKernel
 from .cpp_arguments import constant, typed_pointer
 from .cpp_names import Names
-from .facts import Element, Facts
 from .intrinsics import Axis
+from .values import Element
 from .vocabulary import METHODS, Word, word_for
 
 _SIGNS: dict[type, str] = {
@@ -24,19 +25,19 @@ _PRODUCTS, _SUMS = ast.Mult | ast.FloorDiv | ast.Mod, ast.Add | ast.Sub
 
 
 class Expressions:
-    def __init__(self, facts: Facts, names: Names) -> None:
-        self.facts, self.names = facts, names
+    def __init__(self, checked: CheckedKernel, names: Names) -> None:
+        self.checked, self.names = checked, names
         self.constants: dict[str, str] = {}  # the captured ones, by their C++ names
         self.uses_in_bounds = False
 
     def value(self, node: ast.AST) -> Any:
-        return self.facts.values.get(node, NotImplemented)
+        return self.checked.values.get(node, NotImplemented)
 
     def text(self, node: ast.expr) -> str:
-        value, node = self.value(node), self.facts.chosen(node)
+        value, node = self.value(node), self.checked.chosen(node)
         if isinstance(value, ElementType | CopyOp | Major):
             return constant(value)
-        if captured := self.facts.captured.get(node):
+        if captured := self.checked.captured.get(node):
             if isinstance(captured.value, Axis):
                 return f"int({captured.value})"  # it is unsigned, and would make all else so
             self.constants[self.names[captured.name]] = constant(captured.value)
@@ -109,7 +110,7 @@ class Expressions:
         return f"{self.text(owner)}({self.listed(spread)})"
 
     def call(self, node: ast.Call) -> str:
-        captured = self.facts.captured.get(node.func)
+        captured = self.checked.captured.get(node.func)
         if word := captured and word_for(captured.value):
             return self.word(word, node)
         if isinstance(node.func, ast.Attribute) and node.func.attr in METHODS:
@@ -124,7 +125,7 @@ class Expressions:
             return constant(self.known(node))
         if word.name == "shared_memory":
             self.known(node)
-            start = f"shared_bytes + {self.facts.shared_offsets[node]}"
+            start = f"shared_bytes + {self.checked.shared_offsets[node]}"
             return typed_pointer("cute::make_smem_ptr", first, start.removesuffix(" + 0"))
         if word.name == "make_tensor" and isinstance(first, ElementType):
             return f"{word.cpp}<{first.cpp}>({self.listed(args[1:])})"
@@ -136,10 +137,10 @@ class Expressions:
 
     def known(self, node: ast.expr) -> Any:
         """A value that the C++ must spell out. Without it there is no source to show."""
-        if node not in self.facts.values:
-            assert self.facts.error
-            raise self.facts.error
-        return self.facts.values[node]
+        if node not in self.checked.values:
+            assert self.checked.error
+            raise self.checked.error
+        return self.checked.values[node]
 
 
 def _binds(node: ast.expr, parent: ast.expr) -> bool:

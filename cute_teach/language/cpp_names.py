@@ -14,11 +14,14 @@ _RESERVED = frozenset(
     CHAR_BIT offsetof errno linux unix E Int Layout LayoutLeft LayoutRight Shape Stride Swizzle
     Copy_Atom UniversalCopy DefaultCopy composition make_layout make_tuple make_tensor make_gmem_ptr
     make_tiled_copy make_tiled_copy_impl in_bounds shared_bytes shared_start
+    half half2 nv_half nv_half2 nv_bfloat16 nv_bfloat162 va_list CUuuid libraryPropertyType
+    MAJOR_VERSION MINOR_VERSION PATCH_LEVEL CUDARTAPI IF_DEVICE_OR_CUDACC NAN INFINITY
     """.split()  # noqa: SIM905
 )
 _RESERVED_FORMS = re.compile(
     r"_.*|(CUTE|CUDA|CUDART|CCCL|CUTLASS|SM\d+|NV|FP)_.*|(cuda[A-Z]|AutoVectorizing).*"
-    r"|.*_(t|MAX|MIN)"
+    r"|.*_(t|MAX|MIN)|(CU|LIBCUDACXX|CUDARTAPI)_.*|U?INT\w+_C|cu\w*Complex"
+    r"|(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4](_16a|_32a)?"
 )
 
 

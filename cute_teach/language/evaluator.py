@@ -2,50 +2,73 @@
 
 import ast
 import inspect
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Mapping as Names
 from dataclasses import replace
 from functools import reduce
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
+from ..algebra.arrays import Bools
 from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn, as_static, choose, maximum, minimum
 from ..algebra.layout import Layout, Mapping
 from ..algebra.swizzle import Swizzle
 from ..algebra.swizzled_layout import ComposedLayout
-from ..algebra.tuples import all_static, as_int_tuple, has_blank
-from ..machine.events import Buffer
-from ..machine.lanes import Lanes
+from ..algebra.tuples import IntTuple, all_static, as_int_tuple, has_blank
 from ..tensors.element_types import ElementType, bool_t, require_type
+from ..tensors.memory import Allocation
 from ..tensors.pointers import Pointer
 from ..tensors.predicate import Predicate
 from ..tensors.tensor import Tensor
 from ..tensors.tiled_copy import ThrCopy, TiledCopy
-from . import arithmetic, lineage
+from . import arithmetic
 from .arithmetic import Truth, holds, integer, truth
-from .facts import Element, Facts
+from .checked_kernel import CheckedKernel
 from .intrinsics import Axis
+from .values import Element, Storage, Value, is_data
 from .vocabulary import METHODS, Word, word_for
 
 
-class Evaluator:
+class Evaluator(ABC):
     """`mask` marks the lanes that are running. The others compute too, but may go wrong freely."""
 
     def __init__(
-        self, facts: Facts, buffers: dict[Any, Buffer], lanes: Lanes, follow_cuts: bool = False
+        self,
+        checked: CheckedKernel,
+        arguments: Names[str, Value],
+        allocations: MutableMapping[ast.AST, Allocation],
     ) -> None:
-        self.facts, self.buffers, self.lanes, self.follow_cuts = facts, buffers, lanes, follow_cuts
-        self.names: dict[str, Any] = dict(facts.arguments)
-        self.mask: Any = np.ones((1, 1), bool)
+        self.checked, self.names, self.allocations = checked, dict(arguments), allocations
+        self.mask: Bools = np.ones((1, 1), bool)
+
+    @abstractmethod
+    def built_in(self, axis: Axis) -> Dyn: ...
+
+    @abstractmethod
+    def is_thread0(self) -> Bools: ...
+
+    # A walk that follows each tensor's lineage overrides these three.
+    def named(self, tensor: Tensor, name: str) -> Tensor:
+        return tensor
+
+    def indexed(self, parent: Tensor, part: Tensor, coord: IntTuple) -> Tensor:
+        return part
+
+    def derived(
+        self, result: Value, function: Callable[..., Value], args: Sequence[Value]
+    ) -> Value:
+        return result
 
     def values(self, *nodes: ast.expr) -> list[Any]:
         return [self.value(node) for node in nodes]
 
     def value(self, node: ast.expr) -> Any:
-        if captured := self.facts.captured.get(node):
+        if captured := self.checked.captured.get(node):
             value = captured.value
-            return self.lanes.value(value) if isinstance(value, Axis) else self.fitting(value)
+            return self.built_in(value) if isinstance(value, Axis) else self.fitting(value)
         match node:
             case ast.Constant(value=value):
                 return self.fitting(value)
@@ -152,12 +175,11 @@ class Evaluator:
             part = owner.sliced(coord)
         else:
             part = Tensor(owner.pointer + owner.layout.at(coord), Layout(1, 0))
-        if self.follow_cuts:
-            lineage.record_index(owner, part, coord)
+        part = self.indexed(owner, part, coord)
         return part if has_blank(coord) else Element(part)
 
     def word(self, node: ast.Call) -> Word | None:
-        captured = self.facts.captured.get(node.func)
+        captured = self.checked.captured.get(node.func)
         return word_for(captured.value) if captured else None
 
     def call(self, node: ast.Call) -> Any:
@@ -170,16 +192,14 @@ class Evaluator:
             if function.attr == "with_shape":
                 _require_no_tensors("with_shape", [owner])
             if isinstance(owner, ThrCopy):
-                return self.cut(
-                    method, args, slicer=owner if "partition" in function.attr else None
-                )
+                return self.apply(method, args)
             _require_arguments(method, args)
-            return self.cut(lambda x, *rest: getattr(x, function.attr)(*rest), [owner, *args])
+            return self.apply(lambda x, *rest: getattr(x, function.attr)(*rest), [owner, *args])
         owner, *args = self.values(function, *node.args)
         return self.at(owner, args[0] if len(args) == 1 else tuple(args))
 
     def call_word(self, word: Word, node: ast.Call, args: list[Any]) -> Any:
-        function = self.facts.captured[node.func].value
+        function = self.checked.captured[node.func].value
         if word.name in ("min", "max"):
             if len(args) < 2:
                 raise CuteError(f"In a kernel, {word.name} takes two or more integers.")
@@ -204,18 +224,18 @@ class Evaluator:
             case "shared_memory":
                 return self.shared_memory(node, *args)
             case "thread0":
-                return truth((self.lanes.threads == 0) & (self.lanes.blocks == 0), False)
+                return truth(self.is_thread0(), False)
             case "elem_less":
                 return truth(function(*args), all_static(tuple(args)))
             case "dyn":
                 return function(integer(args[0]))
             case "recast" if args[1] == bool_t:
                 raise CuteError("A recast to bool_t packs the bits.", fix="Recast to uint1_t.")
-        if word.makes_registers or word.name == "recast":
+        if word.makes_registers:
             return function(*args)
-        return self.cut(function, args)
+        return self.apply(function, args)
 
-    def cut(self, function: Callable[..., Any], args: list[Any], slicer: Any = None) -> Any:
+    def apply(self, function: Callable[..., Value], args: list[Value]) -> Value:
         _require_arguments(function, args)
         try:
             result = function(*args)
@@ -225,9 +245,7 @@ class Evaluator:
                 result = function(*args)
             except CuteError:
                 raise refusal from None
-        if self.follow_cuts and is_data(result) and is_data(args[0]):
-            lineage.record_cut(args[0], result, lambda x: function(x, *args[1:]), slicer)
-        return result
+        return self.derived(result, function, args)
 
     def positive_where_idle(self, value: Any) -> Any:
         """A lane that an `if` keeps away may hold an extent or a divisor of 0, and do no harm."""
@@ -241,18 +259,15 @@ class Evaluator:
         if as_static(count, "the number of shared elements") < 1:
             raise CuteError(f"shared_memory needs at least one element, not {count}.")
         nbytes = -(-count * require_type(dtype).storage_bits // 8)
-        buffer = self.buffers.setdefault(node, Buffer(nbytes, space="smem"))
+        buffer = self.allocations.setdefault(node, Storage(nbytes, space="smem"))
         return Pointer(dtype, "smem", buffer)
 
     def own_registers(self, node: ast.AST, tensor: Tensor) -> Tensor:
         """New registers, in the one buffer that this place in the kernel always uses."""
+        assert tensor.pointer.allocation
         nbytes = tensor.pointer.allocation.nbytes
-        buffer = self.buffers.setdefault(node, Buffer(nbytes, space="rmem"))
-        return Tensor(replace(tensor.pointer, allocation=buffer), tensor.layout)
-
-
-def is_data(x: Any) -> TypeGuard[Tensor]:
-    return isinstance(x, Tensor) and not x.holds_coordinates
+        buffer = self.allocations.setdefault(node, Storage(nbytes, space="rmem"))
+        return Tensor(replace(tensor.memory_pointer, allocation=buffer), tensor.layout)
 
 
 def _all_bools(tests: list[Any]) -> bool:

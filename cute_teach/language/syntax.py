@@ -61,12 +61,12 @@ class Captured:
     value: Any
 
 
-def check(program: Program, complete: bool = True) -> dict[ast.AST, Captured]:
+def check_syntax(program: Program, complete: bool = True) -> dict[ast.AST, Captured]:
     """Refuse what the language lacks, and find what each outside name stands for.
 
     Until it must be `complete`, a kernel may hold `...` and names that aren't defined yet.
     """
-    checker = _Checker(program, program.surroundings(), complete)
+    checker = _SyntaxChecker(program, program.surroundings(), complete)
     signature = program.definition.args
     if signature.vararg or signature.kwarg or signature.kwonlyargs or signature.posonlyargs:
         raise program.refuse(program.definition, "A kernel takes only plain parameters.")
@@ -101,7 +101,7 @@ def _instead_of(name: str, value: Any) -> str:
     return "Pass a tensor as an argument. Call get_slice inside the kernel."
 
 
-class _Checker:
+class _SyntaxChecker:
     def __init__(self, program: Program, outside: Mapping[str, Any], complete: bool) -> None:
         self.program, self.outside, self.complete = program, outside, complete
         self.captured: dict[ast.AST, Captured] = {}

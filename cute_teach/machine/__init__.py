@@ -1,1 +1,4 @@
-"""Walks a kernel for all its threads on the CPU: its results, its mistakes and its costs."""
+"""A model of the GPU: memory, ordering, async copies, findings, costs and traces.
+
+It knows addresses, threads and source lines. A `Workload` drives it with events.
+"""

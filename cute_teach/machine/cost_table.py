@@ -1,19 +1,21 @@
 """What each statement's loads and stores cost the memory system, beside the ideal."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..algebra.arrays import Bools
 from ..hardware.costs import count_sectors, count_wavefronts, ideal_sectors, ideal_wavefronts
 from ..hardware.counted_instructions import is_counted
-from ..language.survey import Survey
 from ..tensors.copy_ops import WARP
-from .address_checks import check_faults
-from .events import Access, Move
+from .events import Access, Event, Move, Print
+from .fault_checks import check_faults
 from .findings import Reporter
 from .lanes import Lanes, by_warp
 from .limits import BATCH
+from .workload import Workload
 
 _UNITS = {"smem": "wavefronts", "gmem": "sectors"}
 
@@ -66,32 +68,27 @@ class Costs(list[Cost]):
         )
 
 
-def count_costs(survey: Survey) -> Costs:
-    costs: dict[Any, Cost] = {}
-    reporter = Reporter(survey.facts.program)
-    threads = survey.geometry.threads
+def count_costs(work: Workload) -> Costs:
+    costs: dict[Hashable, Cost] = {}
+    unheard = Reporter({})
+
+    def see(lanes: Lanes, events: Iterator[Event]) -> None:
+        for move in events:
+            if isinstance(move, Move) and not isinstance(move, Print):
+                unheard.begin(lanes, move.line)
+                for access, valid in zip(move.accesses, check_faults(move, unheard), strict=True):
+                    if (unit := _UNITS.get(access.buffer.space)) and valid.any():
+                        key = move.line, access.name, access.instruction, unit, access.writes
+                        _add(costs.setdefault(key, Cost(*key)), move, access, valid, lanes)
+
+    threads = work.geometry.threads
     padding = -(-threads // WARP) * WARP // threads  # a short warp is counted as a whole one
-    at_once = survey.blocks_at_once(4 * BATCH * survey.unit // padding)
-    with survey.sweep("Counting the costs of", at_once) as batches:
-        for lanes, events in batches:
-            for move in events:
-                if isinstance(move, Move):
-                    reporter.begin(lanes, move.line)
-                    _add_move(costs, move, reporter)
+    work.sweep("Counting the costs of", work.blocks_at_once(4 * BATCH * work.unit // padding), see)
     return Costs(sorted(costs.values(), key=lambda cost: cost.line))
 
 
-def _add_move(costs: dict[Any, Cost], move: Move, reporter: Reporter) -> None:
-    if not move.dst:
-        return
-    for access, valid in zip(move.accesses, check_faults(move, reporter), strict=True):
-        if (unit := _UNITS.get(access.buffer.space)) and valid.any():
-            key = move.line, access.buffer.name, access.instruction, unit, access.writes
-            _add(costs.setdefault(key, Cost(*key)), access, valid, move.dst, reporter.lanes)
-
-
-def _add(cost: Cost, access: Access, valid: Any, target: Access, lanes: Lanes) -> None:
-    def whole_batch(counts: Any) -> int:
+def _add(cost: Cost, move: Move, access: Access, valid: Bools, lanes: Lanes) -> None:
+    def whole_batch(counts: NDArray[np.integer] | Bools) -> int:
         # Blocks with the same addresses share one entry of axis 2.
         return int(lanes.count // counts.shape[2] * counts.sum())
 
@@ -99,7 +96,7 @@ def _add(cost: Cost, access: Access, valid: Any, target: Access, lanes: Lanes) -
     addresses, active = np.broadcast_arrays(
         by_warp(access.addresses >> 3, threads), by_warp(valid, threads)
     )
-    cost.instructions += whole_batch(active.any(axis=-1))
+    cost.instructions += whole_batch(np.count_nonzero(active, axis=-1) > 0)
     # An element smaller than a byte is read, changed and written back, as the compiler sees fit.
     if cost.count is None or access.bits < 8 or not (cost.unit == "sectors" or is_counted(op)):
         cost.count = None
@@ -107,6 +104,7 @@ def _add(cost: Cost, access: Access, valid: Any, target: Access, lanes: Lanes) -
         cost.count += whole_batch(count_wavefronts(op, addresses, active))
         cost.ideal += whole_batch(ideal_wavefronts(op, addresses, active))
     else:
-        into = by_warp(target.addresses >> 3, threads) if op.startswith("cp.async") else None
+        target = move.dst if move.op and move.op.is_async else None
+        into = by_warp(target.addresses >> 3, threads) if target else None
         cost.count += whole_batch(count_sectors(op, addresses, active, into))
         cost.ideal += whole_batch(ideal_sectors(op, addresses, active))

@@ -1,106 +1,129 @@
 """Words for the mistakes that depend on what happened to memory before."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..algebra.arrays import Bools, Ints
 from ..algebra.integers import value_of
-from ..language.lineage import ancestry, at_place
-from .events import Access, Buffer
-from .findings import Account, Reporter, name_element, verb
+from .buffers import Buffer
+from .element_names import name_element
+from .events import Access
+from .findings import Culprits, Diagnosis, Kind, Reporter
+from .history import Race
+from .lanes import Place, at_place
+from .lineage import cuts
 from .ordering import LANE, Clock, Moment
 from .pending import Pending
 from .store import Store
 
 
-class ShortHanded:
-    """Notes what is written through a TiledCopy that has more threads than the block."""
+class OversizedPartitions:
+    """Notes what is written through a partition that was made for more threads than the block's."""
 
     def __init__(self, block: int) -> None:
         self.block = block
         self.seen: dict[Buffer, tuple[int, int, int]] = {}  # line, threads, highest index in use
 
     def note(self, write: Access, line: int) -> None:
-        for slicer in (cut.slicer for cut in ancestry(write.tensor) if cut.slicer):
-            if (threads := slicer.tiled.threads) > self.block:
+        for share in (cut.share for cut in cuts(write.tensor)) if write.tensor else ():
+            if share and share.threads > self.block and np.ndim(value_of(share.thread)):
                 *_, before = self.seen.get(write.buffer, (0,))
-                self.seen[write.buffer] = (
-                    line,
-                    threads,
-                    max(before, np.max(value_of(slicer.thread))),
-                )
+                highest = max(before, int(np.max(value_of(share.thread))))
+                self.seen[write.buffer] = line, share.threads, highest
 
-    def account(self, buffer: Buffer) -> tuple[str, str] | None:
+    @property
+    def most_threads(self) -> int:
+        return max((threads for _, threads, _ in self.seen.values()), default=0)
+
+    def cause(self, buffer: Buffer) -> tuple[str, str] | None:
+        """Why part of the buffer was never written, and the fix, if this is the reason."""
         line, threads, highest = self.seen.get(buffer, (0, 0, 0))
         if highest >= threads - 1:  # each thread may have stood in for several
             return None
         return (
             f"Line {line} deals its tile out to {threads} threads, and the block has only "
             f"{self.block}. The others' shares are never copied.",
-            f"Launch {threads} threads, or make a TiledCopy for {self.block}.",
+            f"Launch {threads} threads, or make the partition for {self.block}.",
         )
 
 
-class DataFlags:
-    """Reports on the cells of one access."""
+@dataclass
+class CellFlags:
+    """Reports on the cells of one access. Each diagnosis goes on after the element's name."""
 
-    def __init__(self, reporter: Reporter, access: Access, store: Store, cells: Any) -> None:
-        self.reporter, self.access, self.store, self.cells = reporter, access, store, cells
+    reporter: Reporter
+    access: Access
+    store: Store
+    cells: Ints
+    explained: Bools | None = None  # the store's cells whose trouble has had its cause named
 
-    def _flag(self, kind: str, where: Any, words: Any) -> None:
-        def explain(place: tuple[int, ...]) -> Account:
-            address = int(self.store.address_of(self.cells[place]))
-            element, coordinate = name_element(self.access, address, place)
-            what, why, fix = words(place)
-            return Account(f"{verb(self.access)} {element}{what}", why, fix, coordinate)
+    def flag(self, kind: Kind, where: Bools, explain: Callable[[Place], Diagnosis]) -> None:
+        access, store = self.access, self.store
 
-        bits, unit = self.access.tensor.pointer.dtype.storage_bits, self.store.unit
-        self.reporter.flag(
-            kind,
-            where,
-            explain,
-            "element",
-            self.access,
-            lambda: self.store.address_of(self.cells),
-            nouns_each=unit / bits,
+        def with_element(place: Place) -> Diagnosis:
+            address = int(store.address_of(self.cells[place]))
+            (element, coordinate), rest = name_element(access, address, place), explain(place)
+            return replace(rest, what=f"{access.verb} {element}{rest.what}", coordinate=coordinate)
+
+        if self.explained is not None:
+            where = where & ~self.explained[self.cells]
+        bits = access.tensor.pointer.dtype.storage_bits if access.tensor else access.bits
+        culprits = Culprits(access, lambda: store.address_of(self.cells), store.unit)
+        self.reporter.flag(kind, where, with_element, "element", culprits, store.unit / bits)
+
+    def outside_argument(self, where: Bools) -> None:
+        diagnosis = Diagnosis(
+            f", in memory that {self.access.name} doesn't cover",
+            f"{self.access.name} is only a part of a larger array, so a GPU doesn't fault. The "
+            "access hits a row's padding, or data that lies beside it.",
+            "Check the layout and the offset against its shape, and guard a ragged edge.",
         )
+        self.flag(Kind.OUTSIDE_TENSOR, where, lambda _: diagnosis)
 
-    def uninitialized(self, where: Any, short_handed: ShortHanded) -> None:
-        why, fix = short_handed.account(self.access.buffer) or (
+    def uninitialized(self, where: Bools, partitions: OversizedPartitions) -> None:
+        why, fix = partitions.cause(self.access.buffer) or (
             "Shared memory and registers start with leftovers, and a masked-off copy leaves them.",
             "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
         )
-        words = " before anything was written there", why, fix
-        self._flag("uninitialized", where, lambda _: words)
+        diagnosis = Diagnosis(" before anything was written there", why, fix)
+        self.flag(Kind.UNINITIALIZED, where, lambda _: diagnosis)
 
-    def unwaited(self, where: Any, pending: Pending) -> None:
-        def words(place: tuple[int, ...]) -> tuple[str, str, str]:
-            return pending.account(self.store, self.cells[place])
+    def unwaited(self, where: Bools, pending: Pending) -> None:
+        self.flag(
+            Kind.UNWAITED_ASYNC,
+            where,
+            lambda place: pending.diagnose(self.store, self.cells[place]),
+        )
 
-        self._flag("unwaited-async", where, words)
-
-    def race(self, where: Any, others: Any, does: str, clock: Clock) -> None:
-        def words(place: tuple[int, ...]) -> tuple[str, str, str]:
-            stamp, lanes = at_place(others, place), self.reporter.lanes
+    def race(self, race: Race, clock: Clock) -> None:
+        def explain(place: Place) -> Diagnosis:
+            stamp, lanes = at_place(race.others, place), self.reporter.lanes
             block, thread = divmod(stamp & LANE, clock.threads)
             other = clock.moments[stamp >> 32]
             part = "a byte of " if self.store.unit < 8 else ""
-            what = f", {part}which {lanes.geometry.name_thread(block, thread)} {does}"
+            what = f", {part}which {lanes.geometry.name_thread(block, thread)} {race.verb}"
             at_once = stamp >> 32 == len(clock.moments) - 1
             what += " in this same statement" if at_once else f" at line {other.line}"
             if block != lanes.first + place[-2]:
                 why = "Blocks run in any order, and no barrier orders them."
-                return what, why, "Give each block its own elements: check the tile and the grid."
-            if at_once and self.store.unit < 8:
+                fix = "Give each block its own elements: check the tile and the grid."
+            elif at_once and self.store.unit < 8:
                 why = "To store part of a byte, a thread reads and rewrites all of it."
-                return what, why, "Give each thread whole bytes, with an atom of 8 bits or more."
-            if at_once:
+                fix = "Give each thread whole bytes, with an atom of 8 bits or more."
+            elif at_once:
                 why = "Two threads own the same element, and either may come last."
-                return what, why, "Give each element one owner: check the tile and the threads."
-            looped = other.line >= self.reporter.line
-            return what + " in an earlier round" * looped, *_missing_barrier(other, looped)
+                fix = "Give each element one owner: check the tile and the threads."
+            else:
+                looped = other.line >= self.reporter.line
+                what += " in an earlier round" * looped
+                why, fix = _missing_barrier(other, looped)
+            if len(sharing := self.access.buffer.arguments) > 1:
+                why += f" {' and '.join(each.name for each in sharing)} lie in the same array."
+            return Diagnosis(what, why, fix)
 
-        self._flag("race", where, words)
+        self.flag(Kind.RACE, race.where, explain)
 
 
 def _missing_barrier(other: Moment, looped: bool) -> tuple[str, str]:

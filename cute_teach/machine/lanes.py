@@ -1,18 +1,25 @@
 """The threads of a launch. A *lane* is one thread; arrays over lanes have axes (block, thread)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..algebra.arrays import Array, Bools, Ints
 from ..algebra.errors import CuteError
-from ..algebra.integers import Dyn, as_integer
+from ..algebra.integers import Dyn, Int, as_integer, value_of
 from ..algebra.text import counted
-from ..language.intrinsics import Axis
 from ..tensors.copy_ops import WARP
 
+Extents: TypeAlias = Int | Sequence[Int]  # of a grid or a block
+Place: TypeAlias = tuple[int, ...]  # an index into an array whose last axes are (block, thread)
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+EVERYONE: Bools = np.ones((1, 1), bool)
+NOBODY: Bools = np.zeros((1, 1), bool)
 MAX_BLOCK_THREADS = 1024
 _MOST = {"grid": (2**31 - 1, 65535, 65535), "block": (1024, 1024, 64)}
 
@@ -23,7 +30,7 @@ class Geometry:
     block: tuple[int, ...]
 
     @classmethod
-    def of(cls, grid: Any, block: Any) -> "Geometry":
+    def of(cls, grid: Extents, block: Extents) -> "Geometry":
         geometry = cls(_dim3(grid, "grid"), _dim3(block, "block"))
         if geometry.threads > MAX_BLOCK_THREADS:
             raise CuteError(
@@ -44,7 +51,7 @@ class Geometry:
         for first in range(0, self.blocks, blocks_at_once):
             yield Lanes(self, first, min(blocks_at_once, self.blocks - first))
 
-    def block_number(self, block: Any) -> int:
+    def block_number(self, block: int | Sequence[int]) -> int:
         place = [int(index) for index in np.ravel(block)]
         limits = self.grid if len(place) > 1 else (self.blocks,)
         if len(place) > 3 or not all(0 <= i < n for i, n in zip(place, limits, strict=False)):
@@ -61,42 +68,52 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Lanes:
-    """All threads of `count` blocks, from block number `first` on."""
+    """The threads of `count` blocks, from block number `first` on: all, or `only` one of each."""
 
     geometry: Geometry
     first: int
     count: int
+    only: int | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.count, self.geometry.threads
+        return self.count, self.geometry.threads if self.only is None else 1
 
     @property
-    def blocks(self) -> Any:
+    def blocks(self) -> Ints:
         return np.arange(self.first, self.first + self.count)[:, None]
 
     @property
-    def threads(self) -> Any:
-        return np.arange(self.geometry.threads)[None, :]
+    def threads(self) -> Ints:
+        return np.arange(self.geometry.threads)[None, self.columns]
 
-    def value(self, axis: Axis) -> Dyn:
-        dims = (
-            self.geometry.block
-            if axis.variable in ("threadIdx", "blockDim")
-            else self.geometry.grid
-        )
-        if axis.variable.endswith("Dim"):
-            return Dyn(dims[axis.index])
-        numbers = self.threads if axis.variable == "threadIdx" else self.blocks
-        return Dyn(numbers // prod(dims[: axis.index]) % dims[axis.index])
+    @property
+    def columns(self) -> slice:
+        """Picks these threads from an axis that has all of a block's."""
+        return slice(None) if self.only is None else slice(self.only, self.only + 1)
+
+    def built_in(self, variable: str, axis: int) -> Ints | int:
+        """CUDA's threadIdx, blockIdx, blockDim or gridDim, along x (0), y or z."""
+        dims = self.geometry.block if variable in ("threadIdx", "blockDim") else self.geometry.grid
+        if variable.endswith("Dim"):
+            return dims[axis]
+        numbers = self.threads if variable == "threadIdx" else self.blocks
+        return numbers // prod(dims[:axis]) % dims[axis]
 
 
-def by_warp(values: Any, threads: int) -> Any:
+def by_warp(values: NDArray[Scalar], threads: int) -> NDArray[Scalar]:
     """Split the last axis into (warp, lane), and fill a last warp that is short with zeros."""
     values = np.broadcast_to(values, (*np.shape(values)[:-1], threads))
     if short := -threads % WARP:
         values = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, short)])
     return values.reshape(*values.shape[:-1], -1, WARP)
+
+
+def at_place(values: Array | Dyn | int, place: Place) -> int:
+    """One lane's, or one access's, entry of an array that may lack axes."""
+    array = np.asarray(value_of(values))
+    last = place[len(place) - array.ndim :]
+    return int(array[tuple(i if n > 1 else 0 for i, n in zip(last, array.shape, strict=True))])
 
 
 def _place(number: int, dims: tuple[int, ...]) -> str:
@@ -105,7 +122,7 @@ def _place(number: int, dims: tuple[int, ...]) -> str:
     return str(place if used > 1 else place[0])
 
 
-def _dim3(extents: Any, role: str) -> tuple[int, ...]:
+def _dim3(extents: Extents, role: str) -> tuple[int, ...]:
     given = extents if isinstance(extents, tuple | list) else (extents,)
     dims = tuple(int(as_integer(extent, f"each extent of the {role}")) for extent in given)
     most = _MOST[role]

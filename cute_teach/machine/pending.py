@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from ..language.lineage import at_place
+from ..algebra.arrays import Array, Bools, Ints
 from .events import Sync
-from .store import Store
+from .findings import Diagnosis
+from .lanes import Place, at_place
+from .store import States, Store
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,9 @@ class Cells:
     """Some cells of a store, by (call, cell of the operand, block, thread)."""
 
     store: Store
-    cells: Any
+    cells: Ints
 
-    def of(self, lanes: Any) -> Any:
+    def of(self, lanes: Bools) -> Ints:
         return self.cells if lanes.all() else np.where(lanes, self.cells, self.store.spare)
 
 
@@ -29,12 +30,12 @@ class InFlight:
     line: int
     source: Cells
     target: Cells
-    values: Any
-    states: Any
-    group: Any
-    waiting: Any
+    values: Array
+    states: States
+    group: Ints
+    waiting: Bools
     # By line, latest last: each wait that left it pending, and the fences from copy to wait.
-    passed_by: dict[int, tuple[Sync, Any]] = field(default_factory=dict)
+    passed_by: dict[int, tuple[Sync, Ints]] = field(default_factory=dict)
 
 
 class Pending:
@@ -43,15 +44,15 @@ class Pending:
         self.groups = np.zeros(lanes, np.int64)  # how many each thread has closed
 
     def start(
-        self, line: int, mask: Any, source: Cells, target: Cells, values: Any, states: Any
+        self, line: int, mask: Bools, source: Cells, target: Cells, values: Array, states: States
     ) -> None:
         waiting = np.broadcast_to(mask, self.groups.shape)
         self.copies.append(InFlight(line, source, target, values, states, self.groups, waiting))
 
-    def fence(self, mask: Any) -> None:
+    def fence(self, mask: Bools) -> None:
         self.groups = self.groups + mask
 
-    def wait(self, wait: Sync) -> Iterator[tuple[InFlight, Any]]:
+    def wait(self, wait: Sync) -> Iterator[tuple[InFlight, Bools]]:
         """Each copy that this finishes, and for which lanes."""
         for sent in self.copies:
             if not (done := sent.waiting & wait.mask).any():
@@ -75,25 +76,26 @@ class Pending:
             or not np.array_equal(sent.target.cells, target.cells)
         ]
 
-    def still_reads(self, these: Cells) -> Any:
+    def still_reads(self, these: Cells) -> Bools:
         """Which of these cells a copy may have yet to read."""
         store = these.store
         sources = [s.source.of(s.waiting).ravel() for s in self.copies if s.source.store is store]
         if not sources:
-            return np.False_
-        return np.isin(these.cells, np.concatenate(sources)) & (these.cells != store.spare)
+            return np.zeros((), bool)
+        found = np.isin(these.cells, np.concatenate(sources))
+        return np.asarray(found & (these.cells != store.spare))
 
-    def account(self, store: Store, cell: int) -> tuple[str, str, str]:
-        """What, why and the fix, for a cell that is used too early."""
+    def diagnose(self, store: Store, cell: int) -> Diagnosis:
+        """For a cell that is used too early. `what` follows the element's name."""
         for sent in reversed(self.copies):
             for side, toward in (sent.target, "to"), (sent.source, "from"):
                 if side.store is store and len(hits := np.argwhere(side.of(sent.waiting) == cell)):
                     what = f" while line {sent.line}'s cp.async {toward} it may be under way"
-                    return what, *_why_pending(sent, tuple(hits[0][-2:]))
+                    return Diagnosis(what, *_why_pending(sent, tuple(hits[0][-2:])))
         raise AssertionError("no copy is pending there")
 
 
-def _why_pending(sent: InFlight, sender: tuple[int, ...]) -> tuple[str, str]:
+def _why_pending(sent: InFlight, sender: Place) -> tuple[str, str]:
     its_waits = [(w, fences) for w, fences in sent.passed_by.values() if at_place(w.mask, sender)]
     if not its_waits:
         return (

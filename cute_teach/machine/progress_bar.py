@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,7 +12,7 @@ PATIENCE = 1.5  # seconds before anything shows
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the fraction done. $CUTE_TEACH_QUIET turns the line off."""
-    start, done, finished, line = time.monotonic(), 0.0, threading.Event(), ""
+    done, finished = 0.0, threading.Event()
     in_notebook = "ipykernel" in sys.modules
     stream = sys.stdout if in_notebook else sys.stderr  # Lab would leave stderr's pink bar behind
 
@@ -21,13 +20,18 @@ def progress(doing: str) -> Iterator[Callable[[float], None]]:
         nonlocal done
         done = fraction
 
-    def keep_showing() -> None:
-        nonlocal line
-        while not finished.wait(0.5 if line else PATIENCE):
-            line = f"{doing}: {time.monotonic() - start:.0f} s" + f", {done:.0%}" * (done > 0)
-            print(f"\r{line}", end="", file=stream, flush=True)
+    def show() -> None:
+        """In a thread, so that the clock also runs while a compile blocks the caller."""
+        if finished.wait(PATIENCE):
+            return
+        from tqdm import tqdm
 
-    shower = threading.Thread(target=keep_showing, daemon=True)
+        with tqdm(desc=doing, total=1, file=stream, leave=False, bar_format="{desc}...") as bar:
+            while not finished.wait(0.5):
+                bar.n, bar.bar_format = done, "{l_bar}{bar:20}|" if done else "{desc}: {elapsed}"
+                bar.refresh()
+
+    shower = threading.Thread(target=show, daemon=True)
     if (in_notebook or stream.isatty()) and not os.environ.get("CUTE_TEACH_QUIET"):
         shower.start()
     try:
@@ -36,5 +40,3 @@ def progress(doing: str) -> Iterator[Callable[[float], None]]:
         finished.set()
         if shower.is_alive():
             shower.join()
-        if line:
-            print("\r" + " " * len(line), end="\r", file=stream, flush=True)

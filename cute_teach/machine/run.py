@@ -1,29 +1,32 @@
 """Simulate a kernel, and hold what came of it."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from ..algebra.arrays import Array, Bools
 from ..algebra.display import Drawable
 from ..algebra.errors import CuteError
 from ..algebra.text import counted
-from ..language.lineage import is_common, one_lane
-from ..language.survey import Survey
-from ..tensors.tensor import Tensor
+from .buffers import Buffer, buffer_of
+from .core import Machine
 from .cost_table import Costs, count_costs
-from .events import Buffer, Naming
+from .events import Event, Naming
 from .findings import FAULTS, Finding
-from .limits import blocks_per_batch, require_within_limits
-from .machine import Machine
+from .lanes import Lanes
+from .limits import blocks_per_batch, require_room
+from .lineage import is_common, one_lane
+from .missing_work import Coverage, find_missing_work
 from .store import State
 from .trace import Trace
+from .workload import Workload
 
 MOST_SHOWN = 10  # findings
 
 
-class SharedTensors(dict[str, Any]):
-    def __missing__(self, name: str) -> Any:
+class SharedTensors(dict[str, Array]):
+    def __missing__(self, name: str) -> Array:
         raise CuteError(
             f"The kernel has no shared tensor named {name!r} that all its threads see alike.",
             fix=f"Ask for one of: {', '.join(self)}." if self else "",
@@ -34,15 +37,16 @@ class Run(Drawable):
     """A simulation's findings, shared memory and costs. Making it writes the kernel's arrays.
 
     `shared` has the first block's tensors at the kernel's end, as NumPy arrays in logical order.
+    `partly_written` lists the outputs of which some elements were left as they were.
     `gpu` says what a GPU did with the same inputs, and is empty after `simulate`.
     """
 
-    def __init__(self, survey: Survey) -> None:
-        survey.require_sound()
-        require_within_limits(survey)
-        survey.require_writable()
-        self.survey, self.name, self.geometry = survey, survey.facts.program.name, survey.geometry
-        with_data = [buffer for buffer in survey.in_space("gmem") if buffer.array is not None]
+    def __init__(self, work: Workload) -> None:
+        require_room(work)
+        work.require_short()
+        work.require_writable()
+        self.work, self.name, self.geometry = work, work.name, work.geometry
+        with_data = [buffer for buffer in work.in_space("gmem") if buffer.array is not None]
         self.inputs = {buffer: buffer.download() for buffer in with_data}
         self.shared = SharedTensors()
         self.gpu = self.gpu_printed = ""
@@ -52,37 +56,44 @@ class Run(Drawable):
         self.findings: list[Finding] = machine.reporter.findings
         self.printed = "".join(machine.printed)
         self._contested = machine.contested
+        outputs = [Coverage.of(a, machine.stores[a.buffer]) for a in work.arguments if a.is_written]
+        self.partly_written = [each for each in outputs if each.written < each.elements]
+        if self.partly_written:
+            threads = machine.partitions.most_threads
+            self.findings += find_missing_work(work, machine.stores, threads)
         for buffer in with_data:
             if buffer.is_written:
                 buffer.upload(machine.stores[buffer].row_bytes())
 
-    def _execute(self, contested: Any = None) -> Machine:
-        survey = self.survey
-        machine = Machine(survey, self.inputs, contested)
-        named: dict[str, Tensor] = {}
-        with survey.sweep("Simulating", blocks_per_batch(survey), follow_cuts=True) as batches:
-            for lanes, events in batches:
-                machine.start(lanes)
-                for event in events:
-                    machine.do(event)
-                    if lanes.first == 0 and isinstance(event, Naming):
-                        named.setdefault(event.name, event.tensor)
-                if lanes.first == 0:
-                    self._keep_shared(machine, named)
+    def _execute(self, contested: dict[Buffer, Bools] | None = None) -> Machine:
+        machine = Machine(self.work, self.inputs, contested)
+
+        def carry_out(lanes: Lanes, events: Iterator[Event]) -> None:
+            machine.start(lanes)
+            named = dict(self.work.tensors)
+            for event in events:
+                machine.do(event)
+                if isinstance(event, Naming):
+                    named.setdefault(event.name, event.tensor)
+            for name, tensor in named.items() if lanes.first == 0 else ():
+                if tensor.pointer.space == "smem" and is_common(tensor):
+                    values, _ = machine.stores[buffer_of(tensor)].read(one_lane(tensor, (0, 0)))
+                    self.shared[name] = values.reshape(tensor.array_shape, order="F")
+
+        self.work.sweep("Simulating", blocks_per_batch(self.work), carry_out, with_lineage=True)
         return machine
 
-    def _keep_shared(self, machine: Machine, named: dict[str, Tensor]) -> None:
-        for name, tensor in named.items():
-            if tensor.pointer.space == "smem" and is_common(tensor):
-                values, _ = machine.stores[tensor.pointer.allocation].read(one_lane(tensor, (0, 0)))
-                self.shared[name] = values.reshape(tensor.array_shape, order="F")
+    @property
+    def shared_bytes(self) -> int:
+        """The shared memory that each block asks for."""
+        return self.work.shared_bytes
 
     @property
     def would_fault(self) -> bool:
         return any(finding.kind in FAULTS for finding in self.findings)
 
-    def open_bytes(self) -> dict[Buffer, Any]:
-        """For each written array, the bytes whose value on a GPU the mistakes leave open."""
+    def open_bytes(self) -> dict[Buffer, Bools]:
+        """For each written array, the bytes whose value on a GPU a mistake decides."""
         written = [buffer for buffer in self.inputs if buffer.is_written]
         if not self.findings:
             return {buffer: np.zeros(buffer.nbytes, bool) for buffer in written}
@@ -98,11 +109,11 @@ class Run(Drawable):
     @cached_property
     def costs(self) -> Costs:
         """Wavefronts and sectors for each copy statement, counted by the hardware's rules."""
-        return count_costs(self.survey)
+        return count_costs(self.work)
 
-    def trace(self, block: Any = 0) -> Trace:
+    def trace(self, block: int | Sequence[int] = 0) -> Trace:
         """One block's steps, by its number or its coordinate in the grid."""
-        return Trace(self.survey, self.inputs, self.geometry.block_number(block))
+        return Trace(self.work, self.inputs, self.geometry.block_number(block))
 
     def __repr__(self) -> str:
         verdict = counted(len(self.findings), "finding") if self.findings else "no findings"
@@ -111,4 +122,4 @@ class Run(Drawable):
         shown = [str(finding) for finding in self.findings[:MOST_SHOWN]]
         if left := len(self.findings) - len(shown):
             shown.append(f".findings has {left:,} more. Many may follow from the first.")
-        return "\n".join([head, *shown, *gpu])
+        return "\n".join([head, *map(str, self.partly_written), *shown, *gpu])

@@ -1,13 +1,15 @@
 """A buffer's contents during a simulation, in *cells* as wide as the kernel's narrowest access."""
 
 from enum import IntEnum
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
+from ..algebra.arrays import Array, Bools, Bytes, Ints
 from ..tensors.memory import read_values
 from ..tensors.tensor import Tensor, addresses
-from .events import Access, Buffer
+from .buffers import Buffer
+from .events import Access
 from .lanes import Lanes
 
 _PADDING = 16  # bytes; the widest access
@@ -16,11 +18,14 @@ _PADDING = 16  # bytes; the widest access
 class State(IntEnum):
     HELD = 0  # a GPU would hold the same bits
     EMPTY = 1  # never written
-    OPEN = 2  # a mistake leaves it open what a GPU would hold
+    UNDEFINED = 2  # a mistake decides what a GPU would hold
     IN_FLIGHT = 3  # a cp.async is on its way here
 
 
-def to_cells(raw: Any, unit: int) -> Any:
+States: TypeAlias = Bytes | State  # one for each cell, or the same for all
+
+
+def to_cells(raw: Bytes, unit: int) -> Array:
     """Bytes along the last axis, as cells."""
     if unit >= 8:
         return raw.view(np.complex128 if unit == 128 else f"u{unit // 8}")
@@ -28,11 +33,11 @@ def to_cells(raw: Any, unit: int) -> Any:
     return parts.reshape(*raw.shape[:-1], -1)
 
 
-def to_bytes(cells: Any, unit: int) -> Any:
+def to_bytes(cells: Array, unit: int) -> Bytes:
     if unit >= 8:
         return cells.view(np.uint8)
-    shifted = cells.reshape(-1, 8 // unit) << np.arange(0, 8, unit, dtype=np.uint8)
-    return np.bitwise_or.reduce(shifted, axis=1)
+    shifted = cells.view(np.uint8).reshape(-1, 8 // unit) << np.arange(0, 8, unit, dtype=np.uint8)
+    return np.asarray(np.bitwise_or.reduce(shifted, axis=1))
 
 
 class Store:
@@ -41,7 +46,9 @@ class Store:
     Accesses that aren't made go to the spare cell, so that all arrays keep one shape.
     """
 
-    def __init__(self, buffer: Buffer, unit: int, lanes: Lanes, contents: Any = None) -> None:
+    def __init__(
+        self, buffer: Buffer, unit: int, lanes: Lanes, contents: Bytes | None = None
+    ) -> None:
         self.buffer, self.unit = buffer, unit
         row_bytes = -(-buffer.nbytes // _PADDING) * _PADDING
         blocks, threads = lanes.shape
@@ -55,35 +62,46 @@ class Store:
         self.row = 8 * row_bytes // unit
         self.row_starts = np.arange(rows[0] * rows[1]).reshape(rows) * self.row
         self.spare = rows[0] * rows[1] * self.row
-        self.states[self.spare] = State.OPEN
+        self.states[self.spare] = State.UNDEFINED
+        is_output = buffer.space == "gmem" and buffer.is_written
+        self.written = np.zeros(self.spare + 1 if is_output else 0, bool)
 
-    def cells(self, access: Access, valid: Any, lanes: Lanes) -> Any:
+    def cells(self, access: Access, valid: Bools, lanes: Lanes) -> Ints:
         """The cells that an access touches, by (call, cell of the operand, block, thread)."""
         shift = self.unit.bit_length() - 1
         within = np.arange(access.bits >> shift)[:, None, None]
         offsets = (access.offsets >> shift)[:, :, None] + within
-        cells = offsets + ((access.tensor.pointer.address >> shift) + self.row_starts)
-        if np.any(access.tensor.pointer.address & (self.unit - 1)):  # two odd parts may sum evenly
+        cells = offsets + ((access.start >> shift) + self.row_starts)
+        if np.any(access.start & (self.unit - 1)):  # two odd parts may sum evenly
             cells = (access.addresses >> shift)[:, :, None] + within + self.row_starts
         if not valid.all():
             cells = np.where(valid[:, :, None], cells, self.spare)
         full = np.broadcast_to(cells, (*offsets.shape[:3], *lanes.shape))
         return full.reshape(len(full), -1, *lanes.shape)
 
-    def put(self, cells: Any, values: Any, states: Any) -> None:
+    def inside(self, access: Access, cells: Ints) -> Bools:
+        """Which cells lie wholly in what the access's argument covers, or else in any argument."""
+        found = cells == self.spare
+        for argument in [access.argument] if access.argument else self.buffer.arguments:
+            if (covered := argument.covered_bits(self.unit, self.row)) is None:
+                return np.ones((1,) * cells.ndim, bool)
+            found |= covered.take(cells, mode="clip") == self.unit
+        return np.asarray(found)
+
+    def put(self, cells: Ints, values: Array | int | None, states: States) -> None:
         if values is not None:
             self.values[cells] = values
         self.states[cells] = states
-        self.values[self.spare], self.states[self.spare] = 0, State.OPEN
+        self.values[self.spare], self.states[self.spare] = 0, State.UNDEFINED
 
-    def address_of(self, cells: Any) -> Any:
+    def address_of(self, cells: Ints) -> Ints:
         return cells % self.row * self.unit
 
-    def row_bytes(self, row: int = 0) -> Any:
+    def row_bytes(self, row: int = 0) -> Bytes:
         cells = self.values[row * self.row : (row + 1) * self.row]
         return to_bytes(cells, self.unit)[: self.buffer.nbytes]
 
-    def read(self, tensor: Tensor, row: int = 0) -> tuple[Any, Any]:
+    def read(self, tensor: Tensor, row: int = 0) -> tuple[Array, Bytes]:
         """A tensor's values and states in 1-D order. Outside the buffer they are zero and EMPTY."""
         where, dtype = addresses(tensor).ravel(), tensor.pointer.dtype
         inside = (where >= 0) & (where + dtype.storage_bits <= 8 * self.buffer.nbytes)
@@ -94,9 +112,9 @@ class Store:
             inside, self.states[row * self.row + where // self.unit], State.EMPTY
         )
 
-    def by_byte(self, flags: Any) -> Any:
+    def by_byte(self, flags: Bools) -> Bools:
         """From a flag for each cell of the first row, whether a byte has any."""
         flags = flags[: self.row]
         if self.unit < 8:
-            return flags.reshape(-1, 8 // self.unit).any(axis=1)[: self.buffer.nbytes]
+            return np.asarray(flags.reshape(-1, 8 // self.unit).any(axis=1))[: self.buffer.nbytes]
         return np.repeat(flags, self.unit // 8)[: self.buffer.nbytes]

@@ -1,20 +1,21 @@
 """One block's run, step by step, for a picture to play back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
+from ..algebra.arrays import Array, Bools, Bytes, Ints
 from ..algebra.errors import CuteError
-from ..language.cpp import translate
-from ..language.lineage import is_common, one_lane
-from ..language.survey import Survey
 from ..tensors.tensor import Tensor
-from .events import Access, Buffer, Move, Naming, Sync
+from .buffers import Buffer, buffer_of
+from .core import Machine
+from .events import Access, Event, Move, Naming, Print, Sync
 from .findings import Finding
 from .lanes import Lanes
-from .machine import Machine
+from .lineage import is_common, one_lane
 from .store import Store
+from .workload import Workload
 
 MAX_STEPS = 2000
 
@@ -26,18 +27,33 @@ class Touch:
     buffer: Buffer
     instruction: str
     bits: int
-    addresses: Any
-    active: Any  # false where a thread isn't at this line, or its predicate masks the access
+    addresses: Ints
+    active: Bools  # false where a thread isn't at this line, or its predicate masks the access
 
 
 @dataclass
 class Step:
     line: int
     kind: str  # "copy", "fill", "print", "barrier", "fence" or "wait"
-    threads: Any  # which of the block's threads are here
+    threads: Bools  # which of the block's threads are here
     reads: Touch | None = None
     writes: Touch | None = None
     findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass
+class _Change:
+    """It holds what memory doesn't, so undoing and redoing it are the same swap."""
+
+    store: Store
+    cells: Ints
+    values: Array
+    states: Bytes
+
+    def swap(self) -> None:
+        values, states = self.store.values[self.cells], self.store.states[self.cells]
+        self.store.put(self.cells, self.values, self.states)
+        self.values, self.states = values, states
 
 
 class Trace:
@@ -45,22 +61,19 @@ class Trace:
 
     `tensors` has each named tensor of data that all the block's threads see alike, and each
     thread's registers. `tensor.pointer.allocation` is its `Buffer`, with `.name` and `.space`.
-    `python` maps line numbers to text, and `cpp_lines` maps them to lines of `cpp`, from 1.
+    `sources` has the kernel's text in each language, with the line of each step.
     """
 
-    def __init__(self, survey: Survey, inputs: dict[Buffer, Any], block: int) -> None:
-        translation = translate(survey.facts)
-        self.block, self.python = block, survey.facts.program.lines
-        self.cpp, self.cpp_lines = translation.source, translation.lines
+    def __init__(self, work: Workload, inputs: Mapping[Buffer, Bytes], block: int) -> None:
+        self.block, self.sources, self.tensors = block, work.sources(), dict(work.tensors)
         self.steps: list[Step] = []
-        self.tensors = {n: t for n, t in survey.facts.arguments.items() if isinstance(t, Tensor)}
-        self._changes: list[list[list[Any]]] = [[]]  # for each step: store, cells, values, states
+        self._changes: list[list[_Change]] = [[]]  # for each step
 
-        lanes, machine = Lanes(survey.geometry, block, 1), Machine(survey, inputs)
+        lanes, machine = Lanes(work.geometry, block, 1), Machine(work, inputs)
         machine.start(lanes)
         machine.before_put = self._remember
         self._stores = machine.stores
-        for event in survey.walk(lanes, follow_cuts=True):
+        for event in work.events(lanes, with_lineage=True):
             machine.reporter.found = {}
             machine.do(event)
             if isinstance(event, Naming):
@@ -76,36 +89,33 @@ class Trace:
             self._changes.append([])
         self._done = len(self._changes)
 
-    def contents(self, tensor: Tensor, done: int, thread: int = 0) -> tuple[Any, Any]:
+    def contents(self, tensor: Tensor, done: int, thread: int = 0) -> tuple[Array, Bytes]:
         """Each element's value and `State` once `done` steps are done, in 1-D coordinate order.
 
         `thread` says whose registers. An element outside the allocation is zero and EMPTY.
         """
         self._seek(done)
-        store = self._stores[tensor.pointer.allocation]
+        store = self._stores[buffer_of(tensor)]
         return store.read(tensor, thread if store.buffer.space == "rmem" else 0)
 
-    def _remember(self, store: Store, cells: Any) -> None:
-        self._changes[-1].append([store, cells, store.values[cells], store.states[cells]])
+    def _remember(self, store: Store, cells: Ints) -> None:
+        self._changes[-1].append(_Change(store, cells, store.values[cells], store.states[cells]))
 
     def _seek(self, done: int) -> None:
-        """A change holds what memory doesn't, so undoing and redoing it are the same swap."""
         while self._done != done:
             forward = self._done < done
             changes = self._changes[self._done if forward else self._done - 1]
             for change in changes if forward else reversed(changes):
-                store, cells, values, states = change
-                change[2:] = store.values[cells], store.states[cells]
-                store.put(cells, values, states)
+                change.swap()
             self._done += 1 if forward else -1
 
 
-def _step(event: Any, lanes: Lanes, findings: list[Finding]) -> Step:
+def _step(event: Event, lanes: Lanes, findings: list[Finding]) -> Step:
     threads = np.broadcast_to(event.mask, lanes.shape)[0]
     if isinstance(event, Sync):
         return Step(event.line, event.kind, threads, findings=findings)
     assert isinstance(event, Move)
-    kind = "copy" if event.plan else "fill" if event.dst else "print"
+    kind = "print" if isinstance(event, Print) else "copy" if event.src else "fill"
     return Step(
         event.line, kind, threads, _touch(event.src, lanes), _touch(event.dst, lanes), findings
     )
@@ -115,7 +125,6 @@ def _touch(access: Access | None, lanes: Lanes) -> Touch | None:
     if access is None:
         return None
     shape = (*access.offsets.shape[:2], *lanes.shape)
-    where, made = (
-        np.broadcast_to(x, shape).reshape(-1, shape[-1]) for x in (access.addresses, access.made)
-    )
+    where = np.broadcast_to(access.addresses, shape).reshape(-1, shape[-1])
+    made = np.broadcast_to(access.made, shape).reshape(-1, shape[-1])
     return Touch(access.buffer, access.instruction, access.bits, where, made)

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..algebra.arrays import Array, Bytes, Ints
 from ..algebra.errors import CuteError
-from .conversion import encode as encode
 from .element_types import ElementType, bfloat16_t
 
 
@@ -39,6 +38,8 @@ class Allocation:
 
     nbytes: int
     array: Any = field(default=None, repr=False)  # a NumPy or CuPy array, if there is data
+    view: HostOrGpuArray | None = field(default=None, repr=False)  # the part that was given
+    view_address: int = 0  # the bit at which that starts
 
     @property
     def on_gpu(self) -> bool:
@@ -54,6 +55,15 @@ class Allocation:
     @property
     def writable(self) -> bool:
         return self.array is None or self.on_gpu or bool(self.array.flags.writeable)
+
+    @property
+    def reach(self) -> range:
+        """The bits from the first element of the given array to the end of its last."""
+        if (view := self.view) is None:
+            return range(8 * self.nbytes)
+        spans = [8 * (n - 1) * step for n, step in zip(view.shape, view.strides, strict=True)]
+        first = self.view_address + sum(span for span in spans if span < 0)
+        return range(first, first + sum(map(abs, spans)) + 8 * view.dtype.itemsize)
 
     def as_bytes(self) -> Any:
         """All of the array's memory as a flat array of bytes, in place."""
@@ -103,12 +113,14 @@ def locate(array: Any) -> tuple[Allocation, int]:
     while (parent := getattr(parent, "base", None)) is not None:
         owner = parent if hasattr(parent, "dtype") else owner
     if on_gpu:
-        return Allocation(owner.nbytes, owner), 8 * (array.data.ptr - owner.data.ptr)
+        address = 8 * (array.data.ptr - owner.data.ptr)
+        return Allocation(owner.nbytes, owner, array, address), address
     if not array.flags.writeable:  # a read-only view must stay so, whatever it is a view of
         owner = owner.view()
         owner.flags.writeable = False
     start, end = np.lib.array_utils.byte_bounds(owner)
-    return Allocation(end - start, owner), 8 * (array.ctypes.data - start)
+    address = 8 * (array.ctypes.data - start)
+    return Allocation(end - start, owner, array, address), address
 
 
 def read_values(memory: Bytes, addresses: Ints, dtype: ElementType) -> Array:

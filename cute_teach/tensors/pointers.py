@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, NoReturn, TypeAlias, final
 
 import numpy as np
@@ -21,7 +21,6 @@ __all__ = ["make_gmem_ptr", "make_smem_ptr"]
 Space: TypeAlias = Literal["gmem", "smem", "rmem"]
 
 
-@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Pointer:
     """`address` counts bits from the start of the allocation, and that is the address printed."""
@@ -30,16 +29,17 @@ class Pointer:
     space: Space
     allocation: Allocation | None = None
     address: IntOrArray = 0  # an int, or an array with one for each thread
+    identity: object = field(default_factory=object)  # with no data, tells one memory from another
 
     def __add__(self, elements: Int) -> Pointer:
         step = value_of(as_integer(elements, "what is added to a pointer"))
         return self.moved_to(self.address + step * self.dtype.storage_bits)
 
     def moved_to(self, address: IntOrArray) -> Pointer:
-        return Pointer(self.dtype, self.space, self.allocation, address)
+        return replace(self, address=address)
 
     def as_type(self, dtype: ElementType) -> Pointer:
-        return Pointer(dtype, self.space, self.allocation, self.address)
+        return replace(self, dtype=dtype)
 
     @property
     def packed(self) -> bool:

@@ -41,7 +41,9 @@ def recast_in_lanes(tensor: Tensor, dtype: ElementType, lanes: BoolOrArray) -> T
         before = integer_modes(plain_layout(tensor))
         for (extent, step), (fewer, _) in zip(before, layout.modes, strict=True):
             pointer += minimum((extent - fewer) * step, 0)
-    return Tensor(pointer.as_type(dtype), layout)
+    result = Tensor(pointer.as_type(dtype), layout)
+    result.made_from = tensor, lambda other: recast(other, dtype)
+    return result
 
 
 def uneven_stride(

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from operator import methodcaller
-from typing import Any, final, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -42,11 +42,11 @@ from ..algebra.tuples import (
     map_leaves,
     product_each,
 )
+from .conversion import encode
 from .element_types import ElementType, from_numpy_type, unsigned
 from .memory import (
     Allocation,
     HostOrGpuArray,
-    encode,
     locate,
     original_reads,
     read_values,
@@ -66,11 +66,10 @@ __all__ = [
 ]
 
 
-@final
 class Tensor(Wrapper[LayoutLike]):
     """Build one with `make_tensor`, `from_numpy` or `make_identity_tensor`."""
 
-    __slots__ = ("inner", "made_from", "origin", "pointer", "shape")
+    __slots__ = ("inner", "made_from", "pointer", "shape")
     pointer: Pointer | CoordinateOrigin
     shape: IntTuple
 
@@ -85,7 +84,6 @@ class Tensor(Wrapper[LayoutLike]):
             require_layout(layout, "What follows a tensor's pointer")
         self.pointer, self.inner, self.shape = pointer, layout, layout.shape
         self.made_from: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None  # parent, and cut
-        self.origin: Any = None  # the simulator's note of where in that its elements lie
 
     @property
     def layout(self) -> LayoutLike:
@@ -107,6 +105,12 @@ class Tensor(Wrapper[LayoutLike]):
     @property
     def can_vectorize(self) -> bool:
         return not self.holds_coordinates
+
+    @property
+    def memory_pointer(self) -> Pointer:
+        """The pointer of a tensor that is known to hold data."""
+        assert isinstance(self.pointer, Pointer)
+        return self.pointer
 
     def data(self) -> Pointer | CoordinateOrigin:
         return self.pointer
@@ -193,13 +197,13 @@ class Tensor(Wrapper[LayoutLike]):
                 f"{self} has no data to read or write.",
                 fix="Put an array behind it: from_numpy(array), or make_gmem_ptr(T, array).",
             )
-        bits = self.pointer.dtype.storage_bits
+        bits, reach = self.pointer.dtype.storage_bits, allocation.reach
         first, last = int(where.min()), int(where.max())
         for address in first, last:
-            if not 0 <= address <= 8 * allocation.nbytes - bits:
+            if not reach.start <= address <= reach.stop - bits:
                 raise CuteError(
-                    f"Element {address // bits} is outside the {8 * allocation.nbytes // bits} "
-                    f"elements of the array behind {self}.",
+                    f"Element {(address - reach.start) // bits} is outside the "
+                    f"{len(reach) // bits} elements of the array behind {self}.",
                     fix="Check the coordinate against the shape, and the array against cosize.",
                 )
         return allocation, slice(first // 8, -(-(last + bits) // 8))
@@ -316,6 +320,15 @@ def make_fragment_like(x: Tensor | LayoutLike | IntTuple) -> Tensor | Layout:
         dtype = require_tensor(x, "The model", of_data=True).pointer.dtype
         return _registers(dtype, fragment_layout(x))
     return fragment_layout(x) if isinstance(x, Layout | ComposedLayout) else Layout(x)
+
+
+def span_of(tensor: Tensor) -> int:
+    """How many elements past its pointer a tensor may reach."""
+    span = int(cosize(tensor))
+    if isinstance(tensor.layout, ComposedLayout):
+        period = tensor.layout.swizzle.period
+        return -(-(span + int(tensor.layout.offset)) // period) * period
+    return span
 
 
 def addresses(tensor: Tensor) -> Ints:

@@ -193,7 +193,7 @@ def test_only_a_lack_of_memory_is_reported_as_one():
 
 def test_a_safe_verdict_lasts_only_as_long_as_the_checks(tmp_path, monkeypatch):
     monkeypatch.setenv("CUTE_TEACH_CACHE", str(tmp_path))
-    checked = job.Job(reverse.simulate(*vectors()[1:], 0, block=32).survey)
+    checked = job.Job(reverse.simulate(*vectors()[1:], 0, block=32).work)
     assert checked.require_safe() == 256
     monkeypatch.setattr(job, "preflight", lambda _: ([SimpleNamespace(message="New.")], 0))
     assert checked.require_safe() == 256

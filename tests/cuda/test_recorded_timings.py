@@ -9,8 +9,6 @@ from cute_teach.course.lessons import lessons
 from cute_teach.course.running import run_lesson
 from cute_teach.cuda import device, timing
 from cute_teach.cuda.job import Job
-from cute_teach.language.survey import survey
-from cute_teach.machine.lanes import Geometry
 
 
 @cute.kernel
@@ -26,7 +24,7 @@ def test_only_the_measured_kernel_and_shape_has_a_figure(tmp_path, monkeypatch):
     monkeypatch.setattr(device, "_probe", lambda: "No GPU.")
     monkeypatch.setattr(timing, "RECORDED", tmp_path / "timings.jsonl")
     monkeypatch.setenv("CUTE_TEACH_RECORD", str(timing.RECORDED))
-    job = Job(survey(fill_with.program, (vector(64), 1), Geometry.of(1, 32)))
+    job = Job(fill_with._workload((vector(64), 1), 1, 32))
     timing.record(job.key, job.name, timing.Timing("H100", 1500.0, 3000.0, 1.0))
 
     found = fill_with.bench(vector(64), 1, block=32)
@@ -42,7 +40,7 @@ def test_a_copy_in_place_has_a_key_of_its_own():
         B[cute.threadIdx.x] = A[cute.threadIdx.x]
 
     A, B = (cute.from_numpy(np.zeros(32, np.int32)) for _ in "AB")
-    two, one = (Job(survey(copy.program, (A, to), Geometry.of(1, 32))).key for to in (B, A))
+    two, one = (Job(copy._workload((A, to), 1, 32)).key for to in (B, A))
     assert two != one
 
 

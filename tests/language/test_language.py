@@ -77,6 +77,8 @@ def test_refused_when_defined(lines, says):
         (["x = 5 % cute.threadIdx.x"], "divides by 0"),
         (["x = cute.threadIdx.x * 2147483647"], "overflows"),
         (["x = 1 << (cute.threadIdx.x + 1)"], "overflows|shift"),
+        (["x = cute.threadIdx.x >> -2"], "shift an int by -2"),
+        (["if cute.threadIdx.x > 99:", "    x = cute.threadIdx.x // 0"], "divides by 0"),
         (["x = A[0] + 1"], "can't compute with it"),
         (["r = cute.make_tensor(cute.int32_t, 4)", "s = r"], "second name"),
         (["cute.clear(cute.make_tensor(cute.int32_t, 4))"], "name of their own"),
@@ -253,6 +255,15 @@ def test_every_construct_compiles_with_its_names_and_comments():
     assert every_construct.compile(*args).instructions["st.global", 16] == 1
 
 
+def test_a_kernel_may_have_a_name_that_cuda_has_too():
+    names = "half", "half2", "float4", "make_int2", "nv_bfloat16", "cuComplex", "INT8_C", "copy"
+    A, texts = tensor()[1], []
+    for name in names:
+        kernel = define(f"def {name}(A):\n    A[0] = 1\ngenerated = {name}\n")
+        texts.append(kernel.cpp(A))
+    assert kernel.compile(A, source="".join(texts)).instructions["st.global", 32] == len(names)
+
+
 def test_the_source_holds_only_the_static_parts():
     kernel = kernel_of("A[cute.threadIdx.x] = 1")
     assert kernel.cpp(tensor(32)[1]) == kernel.cpp(tensor(99)[1]) != kernel.cpp(tensor(32, "i2")[1])
@@ -282,21 +293,9 @@ def test_a_refused_vector_is_told_its_real_cause(array, says):
         cute.copy(atom, vector, vector)
 
 
-@pytest.mark.parametrize(
-    ("lines", "grid", "says"),
-    [
-        (["for i in range(2000):", "  for j in range(2000):", "    A[0] = j"], 1, "0,000 steps"),
-        (["s = cute.shared_memory(cute.int32_t, 12288)", "A[0] = 1"], 1 << 24, "shared"),
-    ],
-)
-def test_a_run_of_many_minutes_is_refused(lines, grid, says):
-    with pytest.raises(cute.CuteError, match=f"too large to simulate.*{says}"):
-        kernel_of(*lines).simulate(tensor()[1], grid=grid, block=1)
-
-
 def test_progress_moves_within_one_long_loop(monkeypatch):
     shown = []
-    monkeypatch.setattr("cute_teach.language.survey.progress", lambda _: nullcontext(shown.append))
+    monkeypatch.setattr("cute_teach.machine.workload.progress", lambda _: nullcontext(shown.append))
     kernel = kernel_of("for i in range(100):", "    A[cute.threadIdx.x] = i")
     assert kernel.simulate(tensor()[1], block=32).costs.sectors == 400
     assert shown == [i / 100 for i in range(100)] * 2

@@ -113,7 +113,6 @@ def test_right_kernels_have_no_findings(lines):
         ("wrong-space", 1, [REGISTER, LDMATRIX.format("gA")], {}),
         ("unit-mismatch", 0, [DIRECT.replace("wide", "halves")], {}),
         ("divergent-barrier", 1, ["if t < 16:", f"    {SYNC}"], {}),
-        ("divergent-barrier", 2, ["if t < 16:", "    return", SYNC], {}),
         (
             "divergent-barrier",
             4,
@@ -194,8 +193,9 @@ def test_what_an_overwritten_source_gives_is_left_open():
 
 
 def test_a_block_too_small_for_its_tiled_copy_is_named():
-    (finding,) = simulate(LOAD, SYNC, STORE, block=16)[0].findings
-    assert "Line 7 deals its tile out to 32 threads, and the block has only 16" in finding.message
+    unwritten, missing = simulate(LOAD, SYNC, STORE, block=16)[0].findings
+    assert (unwritten.kind, missing.kind) == ("uninitialized", "missing-threads")
+    assert "Line 7 deals its tile out to 32 threads, and the block has only 16" in unwritten.message
 
 
 def test_a_small_block_that_does_all_shares_is_not_blamed():

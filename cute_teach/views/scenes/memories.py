@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...algebra import Layout, size
-from ...machine.events import Buffer
+from ...machine.buffers import Buffer, buffer_of
 from ...machine.trace import Step, Touch, Trace
 from ...tensors import Tensor, offsets, uint8_t
 from ...tensors.copy_ops import WARP
@@ -13,7 +13,7 @@ from ...tensors.pointers import Pointer
 from .cell_text import Array, Text
 from .grid import MOST_CELLS, Grid, check_size
 from .layout_scenes import pitch
-from .scene import Axis
+from .scene import PanelAxis
 
 _SMALL = 64 * 64  # a tensor up to this size is drawn whole, though the block touches only a part
 _SPACES = {"gmem": "global", "smem": "shared", "rmem": "registers"}
@@ -38,16 +38,15 @@ class Window:
     tensor: Tensor  # one that views the buffer, for its pointer
     where: Array
     drawn: Array
-    rows: Axis
-    columns: Axis
+    rows: PanelAxis
+    columns: PanelAxis
     place: Text
     first_thread: int | None = None  # of registers: each column is one thread's
     is_logical: bool = False
 
     @property
     def buffer(self) -> Buffer:
-        buffer: Buffer = self.tensor.pointer.allocation
-        return buffer
+        return buffer_of(self.tensor)
 
     @property
     def bits(self) -> int:
@@ -61,7 +60,7 @@ class Window:
         """Each cell's value and state."""
 
         def read(where: Array, thread: int) -> tuple[Array, Array]:
-            pointer = replace(self.tensor.pointer, address=where.ravel() * self.bits)
+            pointer = self.tensor.pointer.moved_to(where.ravel() * self.bits)
             return trace.contents(Tensor(pointer, Layout(1)), done, thread)
 
         if self.first_thread is None:
@@ -103,7 +102,7 @@ def windows(trace: Trace, warp: int, threads: int) -> list[Window]:
     for buffer in dict.fromkeys(touch.buffer for touch in touches):
         named = {n: t for n, t in trace.tensors.items() if t.pointer.allocation is buffer}
         if not named:  # no tensor of it is the same for all threads, so draw its bytes
-            named = {buffer.name: Tensor(Pointer(uint8_t, buffer.space, buffer), Layout(1))}  # type: ignore[arg-type]
+            named = {buffer.name: Tensor(Pointer(uint8_t, buffer.space, buffer), Layout(1))}
         if buffer.space == "rmem":
             found.append(_registers(*next(iter(named.items())), warp, threads))
         else:
@@ -115,7 +114,7 @@ def _registers(name: str, tensor: Tensor, warp: int, threads: int) -> Window:
     thread = np.arange(warp * WARP, min(warp * WARP + WARP, threads))[None]
     check_size(int(size(tensor)) * WARP, f"One warp's {name}")
     where = np.repeat(offsets(tensor)[:, None], thread.size, axis=1)
-    axes = Axis("value" if len(where) > 1 else ""), Axis("thread", thread[0].tolist())
+    axes = PanelAxis("value" if len(where) > 1 else ""), PanelAxis("thread", thread[0].tolist())
     place = (f"{name}[", np.arange(len(where))[:, None], "] of thread ", thread)
     return Window(name, tensor, where, np.ones(where.shape, bool), *axes, place, warp * WARP)
 
@@ -140,7 +139,7 @@ def _window(named: dict[str, Tensor], touches: list[Touch]) -> Window:
         width = max(width // 2, 1)
     check_size(len(lines) * width, f"What this block touches of {name}")
     where = lines[:, None] * width + np.arange(width)
-    axes = Axis("", where[:, 0].tolist()), Axis("offset = row start + column")
+    axes = PanelAxis("", where[:, 0].tolist()), PanelAxis("offset = row start + column")
     place = (f"{name}'s memory, offset ", where)
     return Window(name, tensor, where, np.ones(where.shape, bool), *axes, place)
 

@@ -1,30 +1,30 @@
 """Scenes of a run: one block's memories after each step, and the line that it has reached."""
 
-import textwrap
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...machine.findings import FAULTS, Finding
+from ...machine.findings import Finding
 from ...machine.run import Run
 from ...machine.store import State
 from ...machine.trace import Step
+from ...machine.workload import SourceText
 from . import palette
 from .cell_text import Array, Choice, Text, as_floats, extent, numbers, when
 from .grid import in_memory
 from .layout_scenes import pitch
 from .memories import Window, busy_warp, covered, sides, windows
-from .scene import Key, Line, Listing, Mark, Panel, Scene
+from .scene import Key, Line, TextBlock, Mark, Panel, Scene
 
 # What a cell can be, with the later kinds hiding the earlier.
-HELD, UNTOUCHED, EMPTY, MASKED, OPEN, IN_FLIGHT, OUTSIDE = range(7)
+HELD, UNTOUCHED, EMPTY, MASKED, UNDEFINED, IN_FLIGHT, OUTSIDE = range(7)
 _LOOKS = {
     HELD: Key("value, low to high", palette.RAMP),
     UNTOUCHED: Key("not written by this block", [palette.BLANK]),
     EMPTY: Key("nothing written yet", [palette.BLANK]),
     MASKED: Key("masked off", [palette.GREY], Mark.SLASH),
-    OPEN: Key("left open by a mistake", [int(palette.hue(6))]),
-    IN_FLIGHT: Key("in flight", [int(palette.hue(7, pale=True))], Mark.CORNER),
+    UNDEFINED: Key("undefined: a mistake decides this value", [palette.UNDEFINED]),
+    IN_FLIGHT: Key("in flight", [palette.IN_FLIGHT], Mark.CORNER),
     OUTSIDE: Key("outside the allocation", [palette.GREY]),
 }
 _FLAGGED = Key("a finding", [palette.WRONG], Mark.CROSS)
@@ -126,15 +126,8 @@ class Playback:
 
     def code(self, done: int, only: Finding | None = None) -> Scene:
         """Both sources with the last step's line lit, and what went wrong in that step."""
-        step, trace = self.steps[done - 1] if done else None, self.trace
-        first = min(trace.python)
-        python = textwrap.dedent("\n".join(trace.python.values())).split("\n")
-        numbered = "\n".join(f"{first + i:>3} {line}" for i, line in enumerate(python))
-        cpp_line = trace.cpp_lines.get(step.line) if step else None
-        listings = [
-            Listing("Python", numbered, [step.line - first] if step else []),
-            Listing("C++", str(trace.cpp).rstrip(), [cpp_line - 1] if cpp_line else []),
-        ]
+        step = self.steps[done - 1] if done else None
+        listings = [_listing(source, step) for source in self.trace.sources]
         # At the end the run's own text has said it all.
         found = [only] if only else step.findings if step and done < len(self.steps) else []
         problem = "\n".join(finding.message for finding in found)
@@ -155,12 +148,7 @@ class Playback:
     def _flagged(self, window: Window, findings: list[Finding]) -> Array:
         flagged = np.zeros_like(window.drawn)
         for finding in (f for f in findings if f.buffer == window.buffer.name):
-            # A finding lists elements, whole accesses, or pieces as wide as the narrowest access.
-            bits = 1 if finding.kind == "outside-tensor" else self.run.survey.unit
-            if finding.kind in FAULTS:
-                here = [s for s in self.steps if s.line == finding.line]
-                bits = max((t.bits for s in here for t, _ in sides(s, window.buffer)), default=bits)
-            flagged |= np.isin(window.where, covered(finding.addresses, bits, window.bits))
+            flagged |= np.isin(window.where, covered(finding.addresses, finding.bits, window.bits))
         return flagged
 
     def _histories(self, done: int) -> list[_History]:
@@ -213,13 +201,21 @@ class Playback:
         return panel, used + [_FLAGGED] * bool(flagged.any())
 
 
+def _listing(source: SourceText, step: Step | None) -> TextBlock:
+    text, lit = source.text, source.lines.get(step.line) if step else None
+    if source.first_number is not None:
+        numbered = enumerate(text.split("\n"), source.first_number)
+        text = "\n".join(f"{number:>3} {line}" for number, line in numbered)
+    return TextBlock(source.language, text, [] if lit is None else [lit])
+
+
 def _kinds(window: Window, past: _History, states: Array) -> Array:
     buffer, bit = window.buffer, window.where * window.bits
     is_output = buffer.space == "gmem" and buffer.is_written and not buffer.is_read
     tests = {
         OUTSIDE: (bit < 0) | (bit >= 8 * buffer.nbytes),
         IN_FLIGHT: states == State.IN_FLIGHT,
-        OPEN: states == State.OPEN,
+        UNDEFINED: states == State.UNDEFINED,
         MASKED: past.masked,
         EMPTY: states == State.EMPTY,
         UNTOUCHED: ~past.written & is_output,

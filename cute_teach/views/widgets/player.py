@@ -13,7 +13,7 @@ from ...tensors.copy_ops import WARP
 from ..drawing.view import Bundle, View
 from ..scenes.copy_scenes import within
 from ..scenes.run_scenes import Playback
-from ..scenes.scene import Listing, Scene
+from ..scenes.scene import TextBlock, Scene
 
 
 class RunView(View):
@@ -71,7 +71,7 @@ class RunView(View):
         """What a GPU did differs between machines, so it stays out of a saved picture."""
         text, mark, gpu = str(self._run).partition("\nGPU:")
         said = [(text, False), *[(mark.strip() + gpu, True)] * bool(mark)]
-        return [Scene("", listings=[Listing("", x)], live_only=live) for x, live in said]
+        return [Scene("", listings=[TextBlock("", x)], live_only=live) for x, live in said]
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         print(self._run)  # a notebook shows one form of a bundle, and that is the picture

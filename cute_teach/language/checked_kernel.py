@@ -1,0 +1,48 @@
+"""What the type checker learns of a kernel and its arguments. The C++ is written from it."""
+
+import ast
+from dataclasses import dataclass, field
+
+from ..algebra.errors import CuteError
+from ..tensors.copy_ops import CopyOp
+from .actions import Action, Transfer
+from .program import Program
+from .syntax import Captured
+from .values import Storage, Value
+
+
+@dataclass
+class CheckedKernel:
+    program: Program
+    captured: dict[ast.AST, Captured]
+    arguments: dict[str, Value]  # each pointer among them points into a `Storage` of its name
+    values: dict[ast.AST, Value] = field(default_factory=dict)  # none for what CuTe refuses
+    actions: dict[ast.stmt, list[Action]] = field(default_factory=dict)
+    storage: dict[ast.AST, Storage] = field(default_factory=dict)  # by the allocating call
+    shared_offsets: dict[ast.AST, int] = field(default_factory=dict)  # bytes, likewise
+    shared_bytes: int = 0
+    dead: set[ast.stmt] = field(default_factory=set)  # never taken, and wouldn't compile
+    error: CuteError | None = None  # the first refusal that C++ would make too
+
+    def chosen(self, node: ast.expr) -> ast.expr:
+        """Of `a if test else b` with a static test, only one side counts."""
+        if isinstance(node, ast.IfExp) and isinstance(test := self.values.get(node.test), int):
+            return self.chosen(node.body if test else node.orelse)
+        return node
+
+    @property
+    def transfers(self) -> list[Transfer]:
+        every = (action for actions in self.actions.values() for action in actions)
+        return [action for action in every if isinstance(action, Transfer)]
+
+    @property
+    def ops(self) -> list[CopyOp]:
+        return [each.plan.op for each in self.transfers if each.plan and each.plan.op]
+
+    @property
+    def prints(self) -> bool:
+        return any(each.dst is None for each in self.transfers)
+
+    def require_sound(self) -> None:
+        if self.error:
+            raise self.error.with_traceback(None)

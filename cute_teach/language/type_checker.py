@@ -1,0 +1,158 @@
+"""Checks every statement of a kernel once with its arguments, as a compiler would.
+
+It refuses what CuTe refuses, even in a branch that no thread takes.
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..algebra.arrays import Bools
+from ..algebra.errors import CuteError, UnsoundError
+from ..algebra.integers import Dyn
+from .actions import Action, Declaration
+from .arguments import check_arguments
+from .arithmetic import holds
+from .checked_kernel import CheckedKernel
+from .intrinsics import Axis
+from .program import Program
+from .shared_placement import place_shared_memory
+from .statements import Statements
+from .syntax import check_syntax
+from .values import Storage, Value, is_new_registers
+
+
+def check_types(
+    program: Program,
+    args: Sequence[object],
+    grid: Sequence[int] = (1, 1, 1),
+    block: Sequence[int] = (1, 1, 1),
+) -> CheckedKernel:
+    """A refusal that C++ would also make is kept in the result's `error`. Any other is raised."""
+    checked = CheckedKernel(program, check_syntax(program), check_arguments(program, args))
+    checker = _TypeChecker(checked, {"gridDim": grid, "blockDim": block})
+    for action in checker.block(program.definition.body):
+        if isinstance(action, Declaration):
+            storage = action.tensor.pointer.allocation
+            assert isinstance(storage, Storage)
+            storage.name = storage.name or action.name
+        checked.actions.setdefault(checker.current, []).append(action)
+    checked.storage = {call: x for call, x in checker.allocations.items() if isinstance(x, Storage)}
+    place_shared_memory(checked)
+    return checked
+
+
+class _Unknown(Exception):
+    """A value that rests on something CuTe refused."""
+
+
+class _TypeChecker(Statements):
+    """One idle thread, which enters every branch and goes round every loop once."""
+
+    current: ast.stmt
+
+    def __init__(self, checked: CheckedKernel, extents: dict[str, Sequence[int]]) -> None:
+        super().__init__(checked, checked.arguments, {})
+        self.extents, self.mask = extents, np.zeros((1, 1), bool)
+        self.register_names: set[str] = set()
+        self.whole_value: ast.expr = ast.Constant(None)
+
+    def built_in(self, axis: Axis) -> Dyn:
+        extents = self.extents.get(axis.variable)
+        return Dyn(extents[axis.index] if extents else np.zeros((1, 1), np.int64))
+
+    def is_thread0(self) -> Bools:
+        return np.ones((1, 1), bool)
+
+    def block(self, statements: list[ast.stmt]) -> Iterator[Action]:
+        outer = dict(self.names), set(self.register_names)
+        for self.current in statements:
+            try:
+                yield from self.statement(self.current)
+            except CuteError as error:
+                self.keep(error)
+            except _Unknown:
+                pass
+        self.names, self.register_names = outer
+
+    def keep(self, error: CuteError) -> None:
+        error.place = error.place or self.checked.program.place(self.current.lineno)
+        if not (error.assertion or isinstance(error, UnsoundError)):
+            raise (self.checked.error or error).with_traceback(None) from None
+        self.checked.error = self.checked.error or error
+
+    def values(self, *nodes: ast.expr) -> list[Value]:
+        for node in nodes:
+            try:
+                self.checked.values[node] = self.value(node)
+            except CuteError as error:
+                self.keep(error)
+            except _Unknown:
+                pass
+        if not all(node in self.checked.values for node in nodes):
+            raise _Unknown
+        return [self.checked.values[node] for node in nodes]
+
+    def value(self, node: ast.expr) -> Value:
+        is_own = node not in self.checked.captured
+        if isinstance(node, ast.Name) and is_own and node.id not in self.names:
+            raise _Unknown
+        value = super().value(node)
+        chosen = self.checked.chosen
+        if is_new_registers(value) and chosen(node) is not chosen(self.whole_value):
+            raise CuteError(
+                "New registers need a name of their own.",
+                why="In C++ they would vanish at the end of this statement.",
+                fix=f"Write r = {ast.unparse(node)} on a line above.",
+            )
+        return value
+
+    def assign(self, name: str, source: ast.expr) -> Iterator[Action]:
+        self.whole_value = source
+        yield from super().assign(name, source)
+        if (
+            isinstance(old := self.checked.chosen(source), ast.Name)
+            and old.id in self.register_names
+        ):
+            raise CuteError(
+                f"{name} would be a second name for the registers {old.id}.",
+                why="C++ would copy them, and the two names would then drift apart.",
+                fix=f"Go on using {old.id}.",
+            )
+        if is_new_registers(self.checked.values[source]):
+            self.register_names.add(name)
+
+    def branch(self, node: ast.If) -> Iterator[Action]:
+        try:
+            test = self.values(node.test)[0]
+        except _Unknown:
+            test = Dyn(0)
+        taken = bool(holds(test).all())
+        for statements, live in (node.body, taken), (node.orelse, not taken):
+            if live or not isinstance(test, int):
+                yield from self.block(statements)
+            else:
+                self.try_dead(statements)
+
+    def try_dead(self, statements: list[ast.stmt]) -> None:
+        """C++ shows a branch that a static condition rules out, if it would compile there."""
+        error, self.checked.error, allocated = self.checked.error, None, dict(self.allocations)
+        scope = dict(self.names), set(self.register_names)
+        try:
+            list(self.block(statements))
+        except CuteError as refusal:
+            self.checked.error = refusal
+        if self.checked.error or error or len(self.allocations) > len(allocated):
+            self.checked.dead.update(statements)
+        for node in self.allocations.keys() - allocated.keys():
+            del self.allocations[node]
+        self.checked.error, (self.names, self.register_names) = error, scope
+
+    def loop(self, node: ast.For) -> Iterator[Action]:
+        try:
+            start, _, _ = self.trips(node)
+        except _Unknown:
+            start = np.zeros((), np.int64)
+        self.names[ast.unparse(node.target)] = Dyn(start + np.zeros((1, 1), np.int64))
+        yield from self.block(node.body)

@@ -1,0 +1,148 @@
+"""Mistakes that a GPU may not survive. They show in the addresses alone, whatever memory holds."""
+
+import numpy as np
+
+from ..algebra.arrays import Bools
+from ..tensors.copy_ops import WARP, CopyOp
+from ..tensors.pointers import Space
+from .element_names import name_element
+from .events import Access, Move, Sync
+from .findings import Culprits, Diagnosis, Kind, Reporter
+from .lanes import Place, at_place, by_warp
+from .lineage import name_of
+from .stray_advice import advice_for_stray
+
+_SPACES = {"gmem": "global memory", "smem": "shared memory", "rmem": "registers"}
+
+
+def check_faults(move: Move, reporter: Reporter) -> list[Bools]:
+    """For each access of `move`, which of its loads or stores are made and would not fault."""
+    op = move.op
+    if op and op.is_warp_wide:
+        _check_whole_warps(move, op, reporter)
+    if move.plan and move.plan.uneven_stride is not None:
+        _flag_uneven_stride(move, reporter)
+    valid = []
+    for access in move.accesses:
+        needed = op and (op.dst_space if access.writes else op.src_space)
+        # The compiler moves a register operand to or from any memory by itself.
+        if op and needed and needed not in ("rmem", access.buffer.space):
+            _flag_space(op, access, needed, reporter)
+            valid.append(np.zeros((1, 1, 1, 1), bool))
+        else:
+            valid.append(_check_addresses(access, move, reporter))
+    return valid
+
+
+def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
+    start, offsets, end = access.start, access.offsets, 8 * access.buffer.nbytes
+    # A lane's extremes nearly always settle it, without listing its addresses.
+    doubtful = (
+        (start < -offsets.min(axis=(0, 1)))
+        | (start > end - access.bits - offsets.max(axis=(0, 1)))
+        | ((start | np.bitwise_or.reduce(offsets, axis=(0, 1))) & (access.bits - 1) != 0)
+    )
+    if not (doubtful.any() and (doubtful & access.reached).any()):
+        return access.made
+    addresses = access.addresses
+    outside = ((addresses < 0) | (addresses > end - access.bits)) & access.made
+    askew = (addresses & (access.bits - 1) != 0) & access.made
+
+    def past_the_end(place: Place) -> Diagnosis:
+        address = at_place(addresses, place)
+        element, coordinate = name_element(access, address, place)
+        return Diagnosis(
+            f"{access.verb} {element} at byte {address // 8:,}, outside the "
+            f"{access.buffer.nbytes:,} bytes behind {access.name}",
+            "On a GPU that faults, or silently hits whatever lies next in memory.",
+            advice_for_stray(access, place[0], place)
+            or "Guard ragged tiles with copy_if and in_bounds, check the grid's size, and allocate "
+            "cosize(layout) elements.",
+            coordinate,
+        )
+
+    def misaligned(place: Place) -> Diagnosis:
+        address = at_place(addresses, place)
+        element, coordinate = name_element(access, address, place)
+        cause, way_out = _cause_of_misalignment(move)
+        return Diagnosis(
+            f"{access.verb} {access.bits} bits from {element} on, at byte {address / 8:,g}, which "
+            f"is no multiple of {access.bits // 8}",
+            f"A GPU faults on an access that isn't aligned to its own width. {cause}",
+            f"Pad the rows and the start to a multiple of {access.bits // 8} bytes, or {way_out}.",
+            coordinate,
+        )
+
+    culprits = Culprits(access, lambda: addresses, access.bits)
+    reporter.flag(Kind.OUTSIDE_ALLOCATION, outside, past_the_end, "access", culprits)
+    reporter.flag(Kind.MISALIGNED, askew, misaligned, "access", culprits)
+    return np.asarray(access.made & ~outside & ~askew)
+
+
+def _cause_of_misalignment(move: Move) -> tuple[str, str]:
+    if move.op:
+        cause = "The compiler doesn't check where a vector starts: a wide atom is your promise."
+        return cause, "use a narrower atom"
+    return (
+        "CuTe chose this width by trusting the start to be aligned. copy does so when both layouts "
+        "are wholly static, and copy_aligned always.",
+        "copy with a one-element UniversalCopy atom",
+    )
+
+
+def _flag_uneven_stride(move: Move, reporter: Reporter) -> None:
+    assert move.plan and move.src and move.src.tensor
+    vector = move.plan.src.bits // move.src.tensor.pointer.dtype.bits
+    diagnosis = Diagnosis(
+        f"copies in vectors of {vector} elements, across a run-time stride of "
+        f"{move.plan.uneven_stride}",
+        f"This copy assumes that run-time strides are multiples of {vector}. CuTe divides the "
+        "stride and drops the remainder, so the wrong elements move.",
+        f"Pad that stride to a multiple of {vector}, or use plain copy(src, dst).",
+    )
+    reporter.flag(Kind.MISALIGNED, move.mask, lambda _: diagnosis)
+
+
+def _flag_space(op: CopyOp, access: Access, needed: Space, reporter: Reporter) -> None:
+    diagnosis = Diagnosis(
+        f"{access.verb} {name_of(access.tensor) if access.tensor else access.name}, which is in "
+        f"{_SPACES[access.buffer.space]}, with {op.family}",
+        f"{op.family} {access.verb} only {_SPACES[needed]}. CuTe doesn't check, and the GPU "
+        "takes the address for one in that memory.",
+        "Use a UniversalCopy atom for this direction.",
+    )
+    culprits = Culprits(access, lambda: access.addresses, access.bits)
+    where = np.broadcast_to(access.made, np.broadcast(access.made, access.offsets).shape)
+    reporter.flag(Kind.WRONG_SPACE, where, lambda _: diagnosis, culprits=culprits)
+
+
+def _check_whole_warps(move: Move, op: CopyOp, reporter: Reporter) -> None:
+    threads = reporter.lanes.geometry.threads
+    present = by_warp(move.mask[None] & (move.plan.enabled if move.plan else True), threads)
+    short = present & ~present.all(axis=-1, keepdims=True)
+    diagnosis = Diagnosis(
+        f"reaches {op.family} while others of its warp don't",
+        f"{op.family} is one instruction of all {WARP} threads of a warp, who exchange their data.",
+        "Make the condition the same for a whole warp, and the block a multiple of 32 threads.",
+    )
+    where = short.any(axis=0).reshape(short.shape[1], -1)[:, :threads]
+    reporter.flag(Kind.DIVERGENT_BARRIER, where, lambda _: diagnosis)
+
+
+def check_barrier(barrier: Sync, reporter: Reporter) -> None:
+    assert barrier.expected is not None
+    mask, absent = barrier.mask, barrier.expected & ~barrier.mask
+
+    def explain(place: Place) -> Diagnosis:
+        present, elsewhere = (
+            np.broadcast_to(x, reporter.lanes.shape)[place[0]] for x in (mask, absent)
+        )
+        return Diagnosis(
+            f"waits at a barrier that only {present.sum()} of its block's {len(present)} threads "
+            f"reach; thread {elsewhere.argmax()} doesn't",
+            "syncthreads is for all threads of a block that haven't returned. With some of them "
+            "elsewhere, a GPU may hang or let the others pass too early.",
+            "Move the barrier out of the if, or out of a loop whose rounds differ between threads.",
+        )
+
+    reporter.flag(Kind.DIVERGENT_BARRIER, mask & absent.any(axis=1, keepdims=True), explain)

@@ -1,0 +1,124 @@
+"""Who wrote and who read each byte of a store, as far as a later access could race with them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..algebra.arrays import Bools, Ints
+from .ordering import Clock
+from .store import Store
+
+MAX_DISPLACED = 1 << 21  # readers that are kept beside each cell's last
+
+
+class Race(NamedTuple):
+    where: Bools  # among the cells of the present access
+    others: Ints  # the stamps of the accesses that they race with
+    verb: str  # what those do
+
+
+class History:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self.shift = max(8 // store.unit, 1).bit_length() - 1  # part of a byte counts as all of it
+        places, across_blocks = (store.spare >> self.shift) + 1, store.buffer.space == "gmem"
+        self.writers = _Last(places, clock, across_blocks, "writes")
+        self.readers = _All(places, clock, across_blocks, "reads")
+
+    def read(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
+        yield from self.writers.races(self._places(cells), stamps)
+        self.note_read(cells, stamps)
+
+    def write(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
+        places = self._places(cells)
+        yield from self.writers.races(places, stamps)
+        yield from self.readers.races(places, stamps)
+        last = self.writers.note(places, stamps)
+        if (overwritten := (last != stamps) & (last != 0)).any():
+            yield Race(overwritten, last, "writes")
+
+    def note_read(self, cells: Ints, stamps: Ints) -> None:
+        self.readers.note(self._places(cells), stamps)
+
+    def note_write(self, cells: Ints, stamps: Ints) -> None:
+        self.writers.note(self._places(cells), stamps)
+
+    def _places(self, cells: Ints) -> Ints:
+        return cells >> self.shift if self.shift else cells
+
+
+class _Last:
+    """The last access of one kind to each place. The last place takes those that aren't made."""
+
+    def __init__(self, places: int, clock: Clock, across_blocks: bool, verb: str) -> None:
+        self.last = np.zeros(places, np.int64)  # which takes no memory until it is written
+        self.clock, self.across_blocks, self.verb = clock, across_blocks, verb
+        self.is_empty = True
+
+    def note(self, places: Ints, stamps: Ints) -> Ints:
+        """Of threads that stamp one place at once, one is left. Returns who, for each."""
+        self.last[places], self.last[-1], self.is_empty = stamps, 0, False
+        return self.last[places]
+
+    def races(self, places: Ints, stamps: Ints) -> Iterator[Race]:
+        if not self.is_empty:
+            others = self.last[places]
+            if (unordered := self.clock.unordered(others, stamps, self.across_blocks)).any():
+                yield Race(unordered, others, self.verb)
+
+
+class _All(_Last):
+    """Also keeps each access that a later one displaced without being ordered after it."""
+
+    def __init__(self, places: int, clock: Clock, across_blocks: bool, verb: str) -> None:
+        super().__init__(places, clock, across_blocks, verb)
+        self.displaced: list[Ints] = []  # each has a row of places and a row of stamps
+        self.count = 0
+
+    def note(self, places: Ints, stamps: Ints) -> Ints:
+        for race in super().races(places, stamps):
+            self._keep(places[race.where], race.others[race.where])
+        last = super().note(places, stamps)
+        if (lost := (last != stamps) & (last != 0)).any():
+            self._keep(places[lost], np.broadcast_to(stamps, places.shape)[lost])
+        if self.count > MAX_DISPLACED:
+            self._thin_out()
+        return last
+
+    def races(self, places: Ints, stamps: Ints) -> Iterator[Race]:
+        yield from super().races(places, stamps)
+        if not self.displaced or not (kept := self._gathered()).size:
+            return
+        order = np.argsort(places, axis=None)
+        at = np.searchsorted(places.ravel(), kept[0], sorter=order).clip(max=len(order) - 1)
+        same = places.ravel()[order[at]] == kept[0]
+        at, others = order[at[same]], kept[1, same]
+        now = np.broadcast_to(stamps, places.shape).ravel()[at]
+        if (unordered := self.clock.unordered(others, now, self.across_blocks)).any():
+            found = np.zeros(places.size, np.int64)
+            found[at[unordered]] = others[unordered]
+            yield Race(found.reshape(places.shape) != 0, found.reshape(places.shape), self.verb)
+
+    def _keep(self, places: Ints, stamps: Ints) -> None:
+        self.displaced.append(np.stack([places, stamps]))
+        self.count += len(places)
+
+    def _gathered(self) -> Ints:
+        """All that can still race, in one array."""
+        kept, clock = np.concatenate(self.displaced, axis=1), self.clock
+        block = clock.block_of(kept[1]) - clock.first_block
+        if self.across_blocks:  # once a batch is over, its last access stands for all the others
+            kept = kept[:, (block >= 0) | (clock.block_of(self.last[kept[0]]) >= clock.first_block)]
+        else:
+            kept = kept[:, kept[1] >= clock.barriers[block, 0]]
+        self.displaced, self.count = [kept] if kept.size else [], kept.shape[1]
+        return kept
+
+    def _thin_out(self) -> None:
+        """Keep one for each place: another block's if there is one, as no barrier orders that."""
+        kept = self._gathered()
+        if self.count > MAX_DISPLACED // 2:
+            elsewhere = self.clock.block_of(kept[1]) != self.clock.block_of(self.last[kept[0]])
+            kept = kept[:, np.lexsort((-kept[1], ~elsewhere, kept[0]))]
+            kept = kept[:, np.unique(kept[0], return_index=True)[1]]
+            self.displaced, self.count = [kept], 0
