@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import fill, indent
-from typing import Any
 
 from ..algebra.layout import Layout
 from ..algebra.modes import size
 from ..algebra.product import tile_to_shape
 from ..algebra.swizzle import Swizzle
+from ..algebra.swizzled_layout import LayoutLike
 from ..algebra.tuples import IntTuple, product_each
 from ..tensors.element_types import ElementType
 from ..tensors.source_text import to_cpp, to_python
@@ -45,8 +45,8 @@ class Padding:
 class SwizzleAnswer:
     """`layout` is ready for make_tensor. Wavefronts are those of all the copies, for one stage."""
 
-    atom: Any
-    tiling: tuple[Any, ...]  # tile_to_shape's arguments after the atom
+    atom: LayoutLike
+    tiling: tuple[IntTuple, ...]  # tile_to_shape's arguments after the atom
     dtype: ElementType
     copies: tuple[CopyCost, ...]
     padding: Padding | None  # None if no padding helps
@@ -61,7 +61,7 @@ class SwizzleAnswer:
         return getattr(self.atom, "swizzle", None)
 
     @cached_property
-    def layout(self) -> Any:
+    def layout(self) -> LayoutLike:
         return tile_to_shape(self.atom, *self.tiling)
 
     @property
@@ -86,6 +86,11 @@ class SwizzleAnswer:
         tiling = ", ".join(map(to_cpp, self.tiling))
         return f"auto atom = {to_cpp(self.atom)};\nauto layout = tile_to_shape(atom, {tiling});"
 
+    @property
+    def sources(self) -> str:
+        """`python` and `cpp`, each under its heading."""
+        return f"Python:\n{indent(self.python, '  ')}\n\nC++:\n{indent(self.cpp, '  ')}"
+
     def __repr__(self) -> str:
         prose = [
             f"{self._verdict()} {self.reason} {self._advice()}".strip(),
@@ -96,8 +101,7 @@ class SwizzleAnswer:
             prose.append("cp.async is judged as a store of the same width.")
         prose += dict.fromkeys(map(self._assumption, self.copies))
         verdict, *notes = (fill(text, 92) for text in prose if text)
-        sources = "Python:\n" + indent(self.python, "  "), "C++:\n" + indent(self.cpp, "  ")
-        return "\n\n".join(filter(None, [verdict, self._table(), "\n".join(notes), *sources]))
+        return "\n\n".join(filter(None, [verdict, self._table(), "\n".join(notes), self.sources]))
 
     def _verdict(self) -> str:
         if self.wavefronts == self.ideal:
@@ -123,17 +127,12 @@ class SwizzleAnswer:
         columns = _COLUMNS.copy()
         if self.padding is None:
             del columns["padded"]
-        rows: list[list[Any]] = [
-            [
-                f"{'write' if cost.writes else 'read':6}{cost.op}",
-                *(getattr(cost, field) for field in columns.values()),
-            ]
-            for cost in self.copies
-        ]
-        if len(rows) > 1:
-            rows.append(["all", *map(sum, zip(*(row[1:] for row in rows), strict=True))])
-        rows.insert(0, ["Wavefronts a stage", *columns])
-        return "\n".join(f"  {name:22}" + "".join(f"{n:>8}" for n in row) for name, *row in rows)
+        counts = [[getattr(cost, field) for field in columns.values()] for cost in self.copies]
+        names = [f"{'write' if cost.writes else 'read':6}{cost.op}" for cost in self.copies]
+        rows = [("Wavefronts a stage", list(columns)), *zip(names, counts, strict=True)]
+        if len(counts) > 1:
+            rows.append(("all", [str(sum(column)) for column in zip(*counts, strict=True)]))
+        return "\n".join(f"  {name:22}" + "".join(f"{n:>8}" for n in row) for name, row in rows)
 
     def _meaning(self) -> str:
         if (swizzle := self.swizzle) is None:
@@ -155,7 +154,10 @@ class SwizzleAnswer:
             return (
                 "Padding wasn't tried: it needs a matrix whose rows or columns are whole vectors."
             )
-        extra, nbytes = self.padding.extra_bytes, size(self.layout) * self.dtype.storage_bits // 8
+        extra, nbytes = (
+            self.padding.extra_bytes,
+            int(size(self.layout)) * self.dtype.storage_bits // 8,
+        )
         better = ", and fewer wavefronts" * (self.padding.wavefronts < self.wavefronts)
         return (
             f"The best padding is {self.padding.elements}, as {self.padding.layout}. It takes "
@@ -175,7 +177,7 @@ class SwizzleAnswer:
         )
 
 
-def spelled(atom: Any) -> str:
+def spelled(atom: LayoutLike) -> str:
     """An atom in words, such as "Swizzle(3, 3, 3) on an atom of 8x64"."""
     swizzle = getattr(atom, "swizzle", None)
     extents = _extents(atom.shape)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import gcd
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from ..algebra.layout import Layout
 from ..algebra.modes import size
 from ..algebra.product import tile_to_shape
 from ..algebra.swizzle import Swizzle
-from ..algebra.swizzled_layout import composition
-from ..algebra.tuples import product_each, wrap
+from ..algebra.swizzled_layout import LayoutLike, composition
+from ..algebra.tuples import IntTuple, product_each, wrap
 from .costs import Integers
 from .counted_instructions import BANKS, WORD
 
@@ -29,7 +28,7 @@ class Matrix:
     length: int
     row_major: bool
 
-    def pair(self, across: Any, along: Any) -> tuple[Any, Any]:
+    def pair(self, across: IntTuple, along: IntTuple) -> tuple[IntTuple, IntTuple]:
         """Two values in the order of the tile's modes."""
         return (across, along) if self.row_major else (along, across)
 
@@ -39,7 +38,7 @@ class Matrix:
         if count == 1:
             return Layout(self.pair(period // gcd(period, width), width), self.pair(width, 1))
         shape = self.pair(self.lines, (width, count))
-        return coalesce(Layout(shape, self.pair(width, (1, self.lines * width))), (1, 1))  # type: ignore[no-any-return]
+        return coalesce(Layout(shape, self.pair(width, (1, self.lines * width))), (1, 1))
 
     def padded(self, padding: int, stages: int) -> Layout:
         pitch = self.length + padding
@@ -50,10 +49,10 @@ class Matrix:
 
 
 def as_matrix(tile: Layout) -> Matrix | None:
-    if len(wrap(tile.shape)) != 2 or len(tile.modes) != 2 or 1 in tile.shape:
+    if len(wrap(tile.shape)) != 2 or len(tile.modes) != 2 or 1 in wrap(tile.shape):
         return None
-    (rows, _), (columns, step) = tile.modes
-    return Matrix(rows, columns, True) if step == 1 else Matrix(columns, rows, False)
+    rows, columns = (int(extent) for extent, _ in tile.modes)
+    return Matrix(rows, columns, True) if tile.modes[1][1] == 1 else Matrix(columns, rows, False)
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Candidate:
     swizzle: Swizzle = _NO_SWIZZLE
 
     @property
-    def atom(self) -> Any:
+    def atom(self) -> LayoutLike:
         """The block that is repeated: one that holds the swizzle's period, or else a panel."""
         block = self.tile
         if matrix := as_matrix(self.tile):
@@ -79,9 +78,9 @@ class Candidate:
         """A period divides a stage, so that any number of stages will do."""
         if self.width and not is_power_of_two(self.width):
             return lowest_bit(self.width)  # CuTe cuts a period into whole bits, not thirds
-        return lowest_bit(size(self.tile))
+        return lowest_bit(int(size(self.tile)))
 
-    def tiling(self, stages: int) -> tuple[Any, ...]:
+    def tiling(self, stages: int) -> tuple[IntTuple, ...]:
         """What tile_to_shape takes after the atom: the shape, and if need be the order."""
         shape = (*product_each(self.tile.shape), *(stages,) * (stages > 1))
         matrix = as_matrix(self.tile)
@@ -89,7 +88,7 @@ class Candidate:
             return shape, (1, 0, 2)[: len(shape)]
         return (shape,)
 
-    def layout(self, stages: int = 1) -> Any:
+    def layout(self, stages: int = 1) -> LayoutLike:
         return tile_to_shape(self.atom, *self.tiling(stages))
 
     def moved(self, addresses: Integers, element_bits: int) -> Integers:
@@ -97,7 +96,7 @@ class Candidate:
         matrix = as_matrix(self.tile)
         if not (matrix and self.width):
             return addresses
-        places = np.arange(size(self.tile) * element_bits // 8)
+        places = np.arange(int(size(self.tile)) * element_bits // 8)
         by_panel = places.reshape(matrix.length // self.width, matrix.lines, -1)
         return by_panel.swapaxes(0, 1).ravel()[addresses]
 

@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from ..algebra import CuteError, Layout, make_ordered_layout, rank
 from ..algebra.integers import as_static, is_power_of_two, lowest_bit
+from ..algebra.tuples import IntTuple
 from ..tensors.element_types import ElementType, require_type
 from ..tensors.tiled_copy import TiledCopy, make_tiled_copy
 from .answer import CopyCost, SwizzleAnswer
 from .candidates import as_matrix
-from .problem import checked_accesses, checked_tile
+from .problem import Copies, checked_accesses, checked_tile
 from .search import Search
 from .traffic import CopySide, Traffic
 
-Copies = TiledCopy | list[TiledCopy] | tuple[TiledCopy, ...] | None
 MAX_STAGES = 64
 
 
 def find_swizzle(
-    tile: Any, dtype: ElementType, write: Copies = None, read: Copies = None, stages: int = 1
+    tile: Layout | IntTuple,
+    dtype: ElementType,
+    write: Copies = None,
+    read: Copies = None,
+    stages: int = 1,
 ) -> SwizzleAnswer:
     """The simplest shared-memory layout of a tile with the fewest wavefronts.
 

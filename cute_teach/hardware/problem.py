@@ -1,7 +1,5 @@
 """Checks the tile and the copies that `find_swizzle` was given."""
 
-from typing import Any
-
 from ..algebra.errors import CuteError
 from ..algebra.inverse import right_inverse
 from ..algebra.layout import Layout
@@ -11,27 +9,29 @@ from ..algebra.steps import brief
 from ..algebra.strides import LayoutRight
 from ..algebra.swizzled_layout import ComposedLayout
 from ..algebra.text import to_text
-from ..algebra.tuples import product_each, wrap
+from ..algebra.tuples import IntTuple, product_each, wrap
 from ..tensors.atom import Copy_Atom
 from ..tensors.element_types import ElementType
 from ..tensors.tiled_copy import TiledCopy
 from .traffic import CopySide
 
+Copies = TiledCopy | list[TiledCopy] | tuple[TiledCopy, ...] | None
 MAX_TILE_BYTES = 256 * 1024
 
 
-def checked_tile(tile: Any, dtype: ElementType) -> Layout:
+def checked_tile(tile: Layout | ComposedLayout | IntTuple, dtype: ElementType) -> Layout:
     if isinstance(tile, ComposedLayout):
         raise CuteError(f"The tile {tile} is swizzled already.", fix=f"Pass {tile.inner}.")
     if isinstance(tile, int | tuple | list):
         tile = Layout(tile, LayoutRight)
-    if not is_static(require_layout(tile, "The tile")):
+    tile = require_layout(tile, "The tile")
+    if not is_static(tile):
         raise CuteError(
             f"The tile {tile} has a run-time integer.",
             why="A swizzle is chosen for one shape, which the compiler must know.",
             fix="Use plain Python ints.",
         )
-    if (nbytes := size(tile) * dtype.storage_bits // 8) > MAX_TILE_BYTES:
+    if (nbytes := int(size(tile)) * dtype.storage_bits // 8) > MAX_TILE_BYTES:
         raise CuteError(
             f"The tile {tile} takes {nbytes:,} bytes, and the limit is {MAX_TILE_BYTES:,}.",
             why="No GPU gives a block that much shared memory.",
@@ -45,7 +45,9 @@ def checked_tile(tile: Any, dtype: ElementType) -> Layout:
     return Layout(wrap(tile.shape), wrap(tile.stride))
 
 
-def checked_accesses(tile: Layout, dtype: ElementType, write: Any, read: Any) -> list[CopySide]:
+def checked_accesses(
+    tile: Layout, dtype: ElementType, write: Copies, read: Copies
+) -> list[CopySide]:
     accesses = [
         CopySide(copy, writes, tile, dtype)
         for writes, given in ((True, write), (False, read))

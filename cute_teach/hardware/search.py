@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from ..algebra.errors import CuteError
 from ..algebra.integers import is_power_of_two
 from ..algebra.layout import Layout
 from ..algebra.modes import size
+from ..algebra.swizzled_layout import LayoutLike
 from ..tensors.element_types import ElementType
 from .answer import Padding, spelled
 from .candidates import Candidate, as_matrix, panels, swizzles
@@ -88,7 +91,7 @@ class Search:
         """The candidates share one panel, in which the copies have these patterns."""
         bits, by_copy = self.dtype.storage_bits, []
         for each in patterns:
-            offsets = each.arrays[0] * 8 // bits
+            offsets = each.arrays[0].astype(np.int64) * 8 // bits
             versions = [candidate.swizzle(offsets) * bits // 8 for candidate in candidates]
             by_copy.append(each.wavefronts(versions))
         return list(map(Priced, candidates, zip(*by_copy, strict=True)))
@@ -99,7 +102,7 @@ class Search:
         changes = (self._change(i, layout) for i in range(len(self.accesses)))
         return self._refusal(layout) or next(filter(None, changes), "")
 
-    def _refusal(self, layout: Any) -> str:
+    def _refusal(self, layout: LayoutLike) -> str:
         """Which copy can't partition this layout, if any."""
         for access in self._likeliest_to_refuse:
             if not access.can_partition(layout):
@@ -108,9 +111,9 @@ class Search:
 
     @cached_property
     def _likeliest_to_refuse(self) -> list[CopySide]:
-        return sorted(self.accesses, key=lambda a: is_power_of_two(size(a.copy.layout_tv)))
+        return sorted(self.accesses, key=lambda a: is_power_of_two(int(size(a.copy.layout_tv))))
 
-    def _change(self, index: int, layout: Any) -> str:
+    def _change(self, index: int, layout: LayoutLike) -> str:
         """How a copy's instruction would differ in this layout, if at all."""
         access, before = self.accesses[index], self.plain[index].op
         try:

@@ -1,14 +1,15 @@
 """The instructions by which a TiledCopy writes or reads one tile."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..algebra.errors import CuteError
 from ..algebra.integers import dyn
+from ..algebra.layout import Layout
 from ..algebra.modes import rank, size
-from ..algebra.tilers import blanks
+from ..algebra.swizzled_layout import LayoutLike
 from ..tensors.copy_ops import WARP
 from ..tensors.copying import plan_copy
 from ..tensors.element_types import ElementType
@@ -54,7 +55,7 @@ class Patterns:
         self.active = Traffic(self.op, traffic.starts[kept], traffic.active_lanes[kept]).active
         self.arrays = [_extended(array[kept], WARP) for array in arrays]
 
-    def wavefronts(self, versions: list[Integers]) -> list[int]:
+    def wavefronts(self, versions: Sequence[Integers]) -> list[int]:
         """The cost of all the instructions, for each version of the kept ones' addresses."""
         costs = count_wavefronts(self.op, np.array(versions), self.active) @ self.repeats
         return [int(cost) for cost in costs]
@@ -70,7 +71,7 @@ class CopySide:
 
     copy: TiledCopy
     writes: bool
-    tile: Any
+    tile: Layout
     dtype: ElementType
 
     @property
@@ -78,7 +79,7 @@ class CopySide:
         """Whether the layouts decide the instruction, as with AutoVectorizingCopy."""
         return self.copy.atom.op.chooses_width
 
-    def can_partition(self, layout: Any) -> bool:
+    def can_partition(self, layout: LayoutLike) -> bool:
         """The first step of `trace`, which is far quicker and makes most of its refusals."""
         try:
             self._share(make_tensor(make_smem_ptr(self.dtype), layout), self.writes)
@@ -86,7 +87,7 @@ class CopySide:
             return False
         return True
 
-    def trace(self, layout: Any) -> Traffic:
+    def trace(self, layout: LayoutLike) -> Traffic:
         """What CuTe does in one stage of `layout`. Where CuTe would refuse, this raises."""
         return self.trace_tensor(make_tensor(make_smem_ptr(self.dtype), layout))
 
@@ -95,7 +96,7 @@ class CopySide:
         layout, shared = tensor.layout, tensor.pointer.space == "smem"
         mine = self._share(tensor, self.writes)
         if rank(layout) > rank(self.tile):
-            mine = mine(*blanks(rank(mine) - 1), dyn(size(layout, rank(self.tile)) - 1))
+            mine = mine(*[None] * (rank(mine) - 1), dyn(size(layout, rank(self.tile)) - 1))
         # The other side is contiguous, so only the tile limits the width of a vector.
         pointer = (make_gmem_ptr if shared else make_smem_ptr)(self.dtype)
         model = mine
@@ -108,7 +109,7 @@ class CopySide:
         self._check_aligned(tensor, bits, operand.bits)
         return _by_warp(self._op(operand.bits, shared), bits // 8, self.copy.threads)
 
-    def _share(self, tensor: Tensor, destination: bool) -> Any:
+    def _share(self, tensor: Tensor, destination: bool) -> Tensor:
         """The partitions of all the threads at once."""
         threads = self.copy.get_slice(dyn(np.arange(self.copy.threads)[None]))
         return threads.partition_D(tensor) if destination else threads.partition_S(tensor)

@@ -45,7 +45,8 @@ class Declared:
     const: bool = True  # no C++ statement can change it
     dtype: ElementType | None = None  # a C++ integer's own type, or a printed tensor's elements
     space: str = ""  # "gmem" or "smem", for a printed tensor
-    printed_by_dsl: bool = False
+    printed_by_dsl: bool = False  # a swizzled layout, which may count bytes or elements
+    swizzle_on_pointer: bool = False  # printed as counting bytes. In `value` it counts elements
 
 
 class Members(dict[str, Declared]):

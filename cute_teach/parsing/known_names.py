@@ -8,16 +8,17 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from .. import algebra, tensors
-from ..algebra import CuteError, Layout, dyn, to_text
-from ..algebra.basis import Basis
-from ..algebra.integers import Dyn
+from ..algebra import CuteError, Layout, Swizzle, dyn, to_text
+from ..algebra.basis import Basis, Stride
+from ..algebra.integers import Dyn, Int
 from ..algebra.layout import Mapping
 from ..algebra.modes import plain_layout
+from ..algebra.strides import Major
 from ..algebra.swizzle import mixed_bits
-from ..algebra.tuples import leaves, product
+from ..algebra.tuples import IntTuple, leaves, product
+from ..tensors import Tensor
 from ..tensors.element_types import ElementType
 from . import paste_limits as limits
 from .code_values import DependsOnLaunch, Function, RawPointer, Unknown
@@ -88,17 +89,17 @@ def _int(value: object) -> int:
     return int(converted(value, tensors.int32_t))
 
 
-def _tuple(*parts: Any) -> tuple[Any, ...]:
+def _tuple(*parts: object) -> tuple[object, ...]:
     return parts
 
 
-def _layout_type(shape: Any, stride: Any = algebra.LayoutLeft) -> Layout:
+def _layout_type(shape: IntTuple, stride: Stride | Major = algebra.LayoutLeft) -> Layout:
     if any(isinstance(leaf, ElementType) for leaf in leaves((shape, stride))):
         raise run_time_type()
     return Layout(shape, stride)
 
 
-def _mixed_bits(static_bits: Any, run_time_bits: Any) -> Function:
+def _mixed_bits(static_bits: object, run_time_bits: object) -> Function:
     fixed, mask = as_static(static_bits), as_static(run_time_bits)
     return Function(
         "MixedBits", lambda bits: mixed_bits(fixed | as_static(bits) & mask, mask, fixed)
@@ -112,20 +113,20 @@ def run_time_type() -> Unknown:
     )
 
 
-def _bits(dtype: Any) -> int:
+def _bits(dtype: object) -> int:
     if not isinstance(dtype, ElementType):
         raise Unknown(f"The size of {to_text(dtype)[:60]} is not known here.")
     return dtype.bits
 
 
-def _word(bits: Any) -> ElementType:
+def _word(bits: object) -> ElementType:
     if dtype := element_type(f"uint{as_static(bits)}_t"):
         return dtype
     raise CuteError(f"There is no unsigned type of {as_static(bits)} bits.")
 
 
-def _pointer(space: str) -> Callable[..., Any]:
-    def make(*arguments: Any) -> Any:
+def _pointer(space: str) -> Callable[..., object]:
+    def make(*arguments: object) -> object:
         dtype = arguments[-1] if arguments else None
         dtype = getattr(dtype, "dtype", dtype)
         if not isinstance(dtype, ElementType):
@@ -138,15 +139,15 @@ def _pointer(space: str) -> Callable[..., Any]:
     return make
 
 
-def _tensor(*arguments: Any) -> Any:
+def _tensor(*arguments: object) -> object:
     if arguments and isinstance(arguments[-1], ElementType):  # make_tensor<T>(layout)
         arguments = (arguments[-1], *arguments[:-1])
     if arguments and isinstance(arguments[0], RawPointer):
         arguments = (_pointer("gmem")(arguments[0]), *arguments[1:])
-    return tensors.make_tensor(*arguments)
+    return _MODEL["make_tensor"](*arguments)
 
 
-def _cast(value: Any, target: Any) -> Any:
+def _cast(value: object, target: object) -> object:
     if dtype := integer_type(target):
         return converted(value, dtype)
     if isinstance(target, RawPointer):
@@ -154,14 +155,14 @@ def _cast(value: Any, target: Any) -> Any:
     raise Unknown("parse follows casts only to integers and pointers.")
 
 
-def _mode_layout(x: Any, *path: int) -> Any:
-    return algebra.get(getattr(x, "layout", x), *path)
+def _mode_layout(x: Layout | Tensor, *path: int) -> object:
+    return algebra.get(x.layout if isinstance(x, Tensor) else x, *path)
 
 
-def _padded(add: Callable[..., Any]) -> Callable[..., Any]:
+def _padded(add: Callable[..., object]) -> Callable[..., object]:
     """`append<R>(x, mode)` adds modes until there are R."""
 
-    def run(x: Any, mode: Any, rank: Any) -> Any:
+    def run(x: object, mode: object, rank: object) -> object:
         for _ in range(min(as_static(rank), limits.MAX_PARTS) - algebra.rank(x)):
             x = add(x, mode)
         return x
@@ -169,11 +170,11 @@ def _padded(add: Callable[..., Any]) -> Callable[..., Any]:
     return lambda x, *rest: run(x, *rest) if len(rest) == 2 else run(x, Layout(1, 0), *rest)
 
 
-def _select(x: Any, *modes: Any) -> Any:
-    return algebra.select(x, tuple(leaves(modes)))
+def _select(x: Mapping, *modes: IntTuple) -> object:
+    return algebra.select(x, tuple(map(as_static, leaves(modes))))
 
 
-def _composed(swizzle: Any, offset: Any, inner: Any) -> Any:
+def _composed(swizzle: Swizzle, offset: Int | Function, inner: Layout) -> object:
     if isinstance(offset, Function):
         raise run_time_type()
     return algebra.ComposedLayout(swizzle, offset, inner)
@@ -196,7 +197,7 @@ def _extreme(pick: Callable[[list[int]], int], *values: object) -> object:
     return found if all(type(number) is int for number in numbers) else TypedInteger(found, dtype)
 
 
-_TEMPLATES: dict[str, Callable[..., Any]] = {
+_TEMPLATES: dict[str, Callable[..., object]] = {
     **dict.fromkeys(("Shape", "Stride", "Step", "Coord", "Tile", "tuple"), _tuple),
     **dict.fromkeys(("C", "bool_constant"), as_static),
     **dict.fromkeys(("constant", "integral_constant"), lambda _, value: as_static(value)),
@@ -236,7 +237,7 @@ _TEMPLATES: dict[str, Callable[..., Any]] = {
 }
 
 
-def _scaled_basis(scale: Any, path: tuple[int, ...]) -> Any:
+def _scaled_basis(scale: object, path: tuple[int, ...]) -> object:
     if isinstance(scale, ElementType):
         raise run_time_type()
     if isinstance(scale, Basis):
@@ -244,7 +245,7 @@ def _scaled_basis(scale: Any, path: tuple[int, ...]) -> Any:
     return algebra.E(*path) * as_static(scale)
 
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., object]] = {
     **{name: _MODEL[name] for name in _OPERATIONS},
     **{f"make_{kind}": _tuple for kind in ("shape", "stride", "step", "coord", "tile", "tuple")},
     **dict.fromkeys(("static_cast", "reinterpret_cast"), _cast),
@@ -275,13 +276,13 @@ _CONSTANTS = {
 }
 
 
-def look_up(name: str, template: tuple[Any, ...] | None) -> Any:
+def look_up(name: str, template: tuple[object, ...] | None) -> object:
     """What `name`, or `name<template>`, means."""
-    known: Any = _MODEL.get(_TYPE_NAMES.get(name, name))
+    known = _MODEL.get(_TYPE_NAMES.get(name, name))
     is_op = name.startswith(("SM", "Universal", "AutoVectorizing", "DefaultCopy")) and known
     if template is not None and name in _TEMPLATES:
         return _TEMPLATES[name](*template)
-    if template is not None and is_op:
+    if template is not None and is_op and callable(known):
         return known(*template[:1])  # the second is the destination's type, the same by default
     if template is not None and name in _FUNCTIONS:
         fixed = tuple(int(x) if isinstance(x, Dyn) else x for x in template)
@@ -289,8 +290,10 @@ def look_up(name: str, template: tuple[Any, ...] | None) -> Any:
     if template is None:
         if static := re.fullmatch(r"_(m?)(\d+)", name):
             return limits.integer(static[2]) * (-1 if static[1] else 1)
-        if name in _FUNCTIONS or (is_op and callable(known)):
-            return Function(name, _FUNCTIONS.get(name, known))
+        if name in _FUNCTIONS:
+            return Function(name, _FUNCTIONS[name])
+        if is_op and callable(known):
+            return Function(name, known)
         if name in _CONSTANTS:
             return _CONSTANTS[name]
         if is_op or known in (algebra.LayoutLeft, algebra.LayoutRight):
@@ -307,7 +310,7 @@ def look_up_in_python(name: str) -> object:
     return look_up(name, None)
 
 
-def member(owner: Any, name: str) -> Function:
+def member(owner: object, name: str) -> Function:
     """`owner.name`, for the few names that are known to be harmless."""
     if name in METHODS and hasattr(owner, name):
         return Function(name, getattr(owner, name))
@@ -319,7 +322,7 @@ def member(owner: Any, name: str) -> Function:
     raise Unknown(f"parse knows no member {name} of {to_text(owner)[:60]}.")
 
 
-def nested(owner: Any, name: str) -> Any:
+def nested(owner: object, name: str) -> object:
     """`Owner::name`"""
     if name == "value" and type(owner) is int:
         return dyn(owner)

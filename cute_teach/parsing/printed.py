@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lark import Token, Tree
 
 from ..algebra import ComposedLayout, CuteError, E, Layout, Swizzle, composition, dyn, upcast
+from ..algebra.integers import Dyn
 from ..algebra.swizzle import mixed_bits
-from ..algebra.tuples import wrap
+from ..algebra.tuples import as_shape, as_stride, wrap
 from . import paste_limits as limits
 from .code_values import Declared
-from .grammars import build, lex, start
+from .grammars import Node, build, lex, start
 from .pasted import Pasted
 from .printed_copy import copy_from_fields, field_name, printed_type
 
@@ -32,6 +33,7 @@ _CPP_MARK = re.compile(
 )
 _RULED_TABLE = re.compile(r"^ *(?:\+-+)+\+ *$", re.M)
 _DSL_MARK = re.compile(r"\bS *<|raw_ptr\(|\bptr<")
+_SWIZZLE_IN_TYPE = re.compile(r"S<(\d+),(\d+),(-?\d+)>")
 _POINTER = re.compile(r"\[(\d+b)\]\(|(?:ptr<|raw_ptr\(\w+: *)(\w+)")
 
 
@@ -92,6 +94,7 @@ def _declared(form: Printed, value: object) -> Declared:
         dtype=printed_type(pointer[1] or pointer[2]) if pointer else None,
         space=space[0] if space else "",
         printed_by_dsl=form.text.startswith("S<") and not pointer,
+        swizzle_on_pointer=bool(re.search(r"^Sw *<.*ptr|ptr<.*S<", form.text)),
     )
 
 
@@ -167,49 +170,52 @@ class _PrintedReader(NamedTuple):
     pasted: Pasted
     bare_is_run_time: bool
 
-    def chain(self, parts: list[Any]) -> Any:
+    def chain(self, parts: list[Node | Token]) -> object:
         """`a o b o c`: a pointer, a swizzle and its offset may stand before the layout."""
-        kinds = [part.data if isinstance(part, Tree) else part.type for part in parts]
-        if len(parts) == 1 and kinds != ["POINTER"]:
-            return self.value(parts[0])
-        if kinds[0] in ("POINTER", "tuple") and kinds[1:2] == ["swizzle"]:
-            return self.chain(parts[1:])
-        match kinds:
-            case ["POINTER" | "tuple" | "INTEGER", "layout"]:
-                swizzle = re.search(r"S<(\d+),(\d+),(-?\d+)>", str(parts[0]))
-                layout = self.value(parts[1])
-                if swizzle:
-                    return _on_bytes(
-                        Swizzle(*map(limits.integer, swizzle.groups())), parts[0], layout
-                    )
+        # A pointer stays text. One that is printed as part of a swizzle becomes a part of its own.
+        values: list[object] = []
+        for part in parts:
+            is_pointer = isinstance(part, Token) and part.type == "POINTER"
+            values.append(str(part) if is_pointer else self.value(part))
+            if isinstance(part, Tree) and part.data == "swizzle" and part.children[3]:
+                values.append(str(part.children[3]))
+        match values:
+            case [value] if not isinstance(value, str):
+                return value
+            case [str() | tuple(), Swizzle(), _, *_]:
+                return self.chain(parts[1:])
+            case [str(pointer), Layout() as layout] if found := _SWIZZLE_IN_TYPE.search(pointer):
+                return _on_bytes(Swizzle(*map(limits.integer, found.groups())), pointer, layout)
+            case [str() | tuple() | int() | Dyn(), Layout() as layout]:
                 return layout
-            case ["swizzle", "POINTER", "layout"]:
-                return _on_bytes(self.value(parts[0]), parts[1], self.value(parts[2]))
-            case ["swizzle", "layout"] if pointer := parts[0].children[3]:
-                return _on_bytes(self.value(parts[0]), pointer, self.value(parts[1]))
-            case ["swizzle", "layout"]:
-                return composition(*map(self.value, parts))
-            case ["swizzle", "INTEGER" | "MIXED_BITS" | "UNKNOWN", "layout"]:
-                return ComposedLayout(*map(self.value, parts))
+            case [Swizzle() as swizzle, str(pointer), Layout() as layout]:
+                return _on_bytes(swizzle, pointer, layout)
+            case [Swizzle() as swizzle, Layout() as layout]:
+                return composition(swizzle, layout)
+            case [Swizzle() as swizzle, int() | Dyn() as offset, Layout() as layout]:
+                return ComposedLayout(swizzle, offset, layout)
         raise CuteError(
             "These parts don't make a layout or a tensor.",
             fix="Write pointer o shape:stride, or Sw<B,M,S> o offset o shape:stride.",
         )
 
-    def value(self, node: Tree[Token] | Token) -> Any:
+    def value(self, node: Node | Token) -> object:
         try:
             return self.leaf(node) if isinstance(node, Token) else self.branch(node)
         except CuteError as error:
             raise self.pasted.locate(error, start(node)) from None
 
-    def branch(self, node: Tree[Any]) -> Any:
+    def branch(self, node: Node) -> object:
         if node.data == "swizzle":
             return Swizzle(*(limits.integer(str(text).lstrip("_")) for text in node.children[:3]))
         parts = tuple(map(self.value, node.children))
         limits.measure(parts)
-        return Layout(*parts) if node.data == "layout" else parts
+        if node.data != "layout":
+            return parts
+        shape = as_shape(parts[0])
+        return Layout(shape, as_stride(parts[1], shape))
 
-    def leaf(self, token: Token) -> Any:
+    def leaf(self, token: Token) -> object:
         if token.type == "UNKNOWN":
             raise CuteError(
                 f"'{token[:40]}' stands for a run-time integer whose value the DSL didn't print.",
@@ -229,7 +235,7 @@ class _PrintedReader(NamedTuple):
         return E(*numbers[:0:-1]) * number if token.type == "BASIS" else number
 
 
-def _on_bytes(swizzle: Swizzle, pointer: str, layout: Layout) -> Any:
+def _on_bytes(swizzle: Swizzle, pointer: str, layout: Layout) -> object:
     """A swizzle on a pointer acts on byte addresses. Give the one that acts on elements."""
     width = re.search(r"[\[<: ](?:b?f|tf|u?i)?(\d{1,3})", pointer)
     bits = int(width[1]) if width else 0

@@ -5,13 +5,14 @@ The print doesn't name the instruction, so we take the first one that prints the
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from .. import tensors
-from ..algebra import CuteError
+from ..algebra import CuteError, Layout
+from ..algebra.operation import require_layout
 from ..tensors import Copy_Atom, make_tiled_copy_impl
 from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ELEMENT_TYPES, ElementType, unsigned
+from .cpp_integers import require_integer
 
 _BY_WIDTH = {"16b": "half_t", "32b": "float32_t", "64b": "float64_t"}
 _IN_THE_DSL = {"f16": "half_t", "bf16": "bfloat16_t", "f32": "float32_t", "f64": "float64_t"}
@@ -29,7 +30,7 @@ def field_name(label: str) -> str:
     return label if label in _FIELDS else _SAME_FIELD.get(label, "")
 
 
-def copy_from_fields(fields: dict[str, Any]) -> object:
+def copy_from_fields(fields: dict[str, object]) -> object:
     tiled = "Tiler MN" in fields or "TiledLayout TV" in fields
     needed = ["Tiler MN", "TiledLayout TV"] * tiled + ["ValLayoutSrc", "ValLayoutDst", "ValueType"]
     if missing := [label for label in needed if label not in fields]:
@@ -40,17 +41,22 @@ def copy_from_fields(fields: dict[str, Any]) -> object:
     atom = _atom(fields)
     if not tiled:
         return atom
-    copy = make_tiled_copy_impl(atom, fields["TiledLayout TV"], fields["Tiler MN"])
-    return copy.get_slice(fields["ThrIdx"]) if "ThrIdx" in fields else copy
+    layout_tv = require_layout(fields["TiledLayout TV"], "TiledLayout_TV")
+    if not isinstance(tiler := fields["Tiler MN"], tuple | int | Layout):
+        raise CuteError(f"Tiler_MN must be a static shape or layouts, not {tiler}.")
+    copy = make_tiled_copy_impl(atom, layout_tv, tiler)
+    return (
+        copy.get_slice(require_integer(fields["ThrIdx"], "ThrIdx")) if "ThrIdx" in fields else copy
+    )
 
 
-def _atom(fields: dict[str, Any]) -> Copy_Atom:
+def _atom(fields: dict[str, object]) -> Copy_Atom:
     dtype, sides = (
-        printed_type(fields["ValueType"]),
+        printed_type(str(fields["ValueType"])),
         [fields["ValLayoutSrc"], fields["ValLayoutDst"]],
     )
     if dtype is None:
-        raise CuteError(f"This package has no element type for {fields['ValueType'][:40]}.")
+        raise CuteError(f"This package has no element type for {fields['ValueType']!s:.40}.")
     for op in _instructions(dtype):
         with suppress(CuteError):
             atom = Copy_Atom(op, dtype)

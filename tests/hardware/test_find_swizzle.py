@@ -262,7 +262,7 @@ C++:
         ),
         (
             ((32, 6), FLOAT, None, plain(FLOAT, cute.Layout((4, 6)), (8, 1))),
-            "(1, 3, 2) on an atom of 32x6 the copies would take 8 wavefronts, but CuTe can't partition",
+            "(1, 3, 2) on an atom of 32x6 the copies would take 8 wavefronts, but CuTe can't",
         ),
         (
             (

@@ -4,6 +4,12 @@ import pytest
 import cute_teach as cute
 from cute_teach import CuteError, Layout
 
+# Four values a thread don't fill a 128-bit atom with elements of under 32 bits.
+REFUSED_COPIES = {
+    *("bool_t", "uint1_t", "uint2_t", "uint4_t", "int4_t", "uint8_t", "int8_t"),
+    *("uint16_t", "int16_t", "half_t", "bfloat16_t"),
+}
+
 
 def source(explorer, language):
     return next(x.text for s in explorer.scenes for x in s.listings if x.title == language)
@@ -75,15 +81,23 @@ def test_the_source_rebuilds_the_settings():
     assert cute.parse(source(explorer, "C++").splitlines()[0]) == made["tiled"]
 
 
-@pytest.mark.parametrize("make", [cute.explore_swizzle, cute.explore_copy, cute.playground])
-def test_every_choice_draws_or_teaches(make):
-    explorer = make()
+@pytest.mark.parametrize(
+    ("make", "refused"),
+    [(cute.explore_swizzle, set()), (cute.explore_copy, REFUSED_COPIES), (cute.playground, set())],
+)
+def test_every_choice_draws_or_teaches(make, refused):
+    explorer, errors = make(), {}
     for control in explorer.controls.values():
         start = control.value
         for index in range(len(getattr(control, "options", ()))):
             control.index = index
-            assert not explorer.error or explorer.error.startswith("CuteError"), explorer.error
+            if explorer.error:
+                errors[control.label] = explorer.error
+            else:
+                assert explorer.scenes[0].panels
         control.value = start
+    assert set(errors) == refused
+    assert all(error.startswith("CuteError") for error in errors.values())
     assert not explorer.error
 
 
@@ -92,8 +106,8 @@ def test_every_choice_draws_or_teaches(make):
     [
         ("(8,32):(32,1)", "Use Swizzle(3, 2, 3)"),
         ("(32,8):(1,32)", "Use Swizzle(3, 2, 3)"),
-        ("(8,32):(36,1)", "reader's first ld.shared.b128: 4 wavefronts, where the ideal is 4"),
-        ("Sw<3,2,3> o _0 o (_8,_32):(_32,_1)", "ld.shared.b128: 4 wavefronts"),
+        ("(8,32):(36,1)", "ld.shared.b128: 8 wavefronts, where the ideal is 8"),
+        ("Sw<3,2,3> o _0 o (_8,_32):(_32,_1)", "ld.shared.b128: 8 wavefronts"),
         ("Sw<3,2,3> o _0 o (_8,_32):(_32,_1)", "This tile has no bank conflicts"),
         ("(8,32,3):(32,1,256)", "Use Swizzle(3, 2, 3)"),
         ("(3,5):(5,1)", "Diagnosis"),

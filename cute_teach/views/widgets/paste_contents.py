@@ -1,0 +1,184 @@
+"""Sorts what was pasted into the playground: the shared tile, and the copies that use it."""
+
+import re
+import warnings
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from ...algebra import ComposedLayout, CuteError, Layout, Swizzle, composition, rank, upcast
+from ...algebra.swizzled_layout import LayoutLike
+from ...parsing import CommaWarning
+from ...parsing.code_values import Declared, DependsOnLaunch
+from ...tensors import Tensor, TiledCopy, float32_t, half_t, uint8_t
+from ...tensors.element_types import ElementType
+from ...tensors.tiled_copy import ThrCopy
+from ..scenes.layout_scenes import gives_coordinates
+from .samples import as_layout
+
+_NAMES_A_READER = re.compile(r"(?<!th)read|s2[rg]", re.I)
+_NAMES_A_WRITER = re.compile(r"write|[rg]2s", re.I)
+
+
+@dataclass(frozen=True)
+class NamedCopy:
+    name: str  # as a sentence calls it
+    copy: TiledCopy
+    writes: bool
+
+
+@dataclass(frozen=True)
+class NamedTile:
+    name: str
+    layout: LayoutLike
+    dtype: ElementType | None
+    space: str  # "gmem", "smem", or nothing for a bare layout
+    counts_bytes: bool  # the swizzle in `layout` is taken to act on byte addresses
+    was_on_pointer: bool  # the printed swizzle did, and the one in `layout` counts elements
+
+    def in_elements(self, dtype: ElementType) -> LayoutLike:
+        """The layout, with a swizzle that counts elements of this type."""
+        if not (self.counts_bytes and isinstance(self.layout, ComposedLayout)):
+            return self.layout
+        if dtype.storage_bits < 8:
+            raise CuteError(f"A swizzle of byte addresses needs whole bytes, and {dtype} has less.")
+        swizzle = upcast(self.layout.swizzle, dtype.storage_bits // 8)
+        return composition(swizzle, self.layout.offset, self.layout.inner)
+
+
+@dataclass
+class PasteContents:
+    """`notes` says how the text was taken, wherever it could be taken in another way."""
+
+    last: object  # what `parse` gives
+    copies: list[NamedCopy] = field(default_factory=list)
+    tile: NamedTile | None = None
+    source: NamedTile | None = None  # a tensor in global memory
+    likely_type: ElementType | None = None  # the element type that the text suggests
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def dtype(self) -> ElementType | None:
+        """The element type, if the text settles it."""
+        tensors = [each.dtype for each in (self.tile, self.source) if each]
+        return next(filter(None, [*(each.copy.atom.dtype for each in self.copies), *tensors]), None)
+
+
+@lru_cache(maxsize=8)
+def sort_paste(paste: str, tile_box: str) -> PasteContents:
+    """`tile_box` is a layout, the name of one in the paste, or empty."""
+    declared, notes = _read(paste)
+    contents = PasteContents(declared[-1].value, _copies(declared), notes=notes)
+    tiles = _tiles(declared, contents.copies)
+    contents.source = next((each for each in tiles if each.space == "gmem"), None)
+    shared = [each for each in tiles if each.space == "smem"]
+    bare = [each for each in tiles if not each.space]
+    if contents.copies and (name := tile_box.strip()):
+        named = [each for each in declared if each.name == name] or _read(tile_box)[0]
+        contents.tile = _named_tile(named[-1])
+    elif contents.copies:  # a shared tensor comes before its partitions, and an atom before a tile
+        contents.tile = next(iter([*shared, *reversed(bare)]), None)
+    elif tiles and tiles[-1].space == "gmem" and not (shared or bare):
+        contents.source = tiles[-1]
+    elif shared or bare:
+        contents.tile, contents.source = [each for each in tiles if each.space != "gmem"][-1], None
+
+    used = {each.name for each in (contents.tile, contents.source) if each}
+    if others := [each.name for each in tiles if each.name and each.name not in used]:
+        how = " To judge one as the tile, type its name into `tile`." * bool(contents.copies)
+        notes.append(f"Not judged: {_listed(others)}.{how}")
+    elif any(each not in (contents.tile, contents.source) for each in tiles):
+        notes.append("The text has further layouts, which are not judged.")
+    types = {each.value for each in declared if isinstance(each.value, ElementType)}
+    elements = [dtype for dtype in types if dtype.bits <= 16 or dtype.name.startswith("float")]
+    contents.likely_type = elements[0] if len(elements) == 1 else _fitting_type(contents.tile)
+    return contents
+
+
+def _fitting_type(tile: NamedTile | None) -> ElementType | None:
+    """A swizzle of byte addresses comes with rows of 32, 64 or 128 bytes, which tells the type."""
+    if not (tile and tile.counts_bytes and isinstance(tile.layout, ComposedLayout)):
+        return None
+    row_bytes = 1 << (tile.layout.swizzle.base + tile.layout.swizzle.bits)
+    row = next((int(extent) for extent, stride in tile.layout.inner.modes if stride == 1), 0)
+    return next((t for t in (uint8_t, half_t, float32_t) if row * t.bits == 8 * row_bytes), None)
+
+
+def _read(text: str) -> tuple[list[Declared], list[str]]:
+    """What the text declares, and notes on the rest. A kernel's own partitions are left out."""
+    from ...parsing.reading import read  # lark loads with the first call
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CommaWarning)
+        declared = read(text)
+    declared = [x for x in declared if not isinstance(x.value, DependsOnLaunch)] or declared
+    if isinstance(last := declared[-1].value, CuteError):
+        raise last
+    notes = [str(warning.message).partition("\n")[0] for warning in caught]
+    unread = [(x.name, x.value) for x in declared if x.name and isinstance(x.value, CuteError)]
+    if unread:
+        notes.append(f"Not read: {_listed([name for name, _ in unread])}. {unread[0][1].what}")
+    return declared, notes
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
+
+
+def _copies(declared: list[Declared]) -> list[NamedCopy]:
+    """An instruction or a name tells writers from readers. Failing that, the first copy writes."""
+    found: list[tuple[str, TiledCopy, bool | None]] = []
+    for each in declared:
+        copy = each.value.tiled if isinstance(each.value, ThrCopy) else each.value
+        if not isinstance(copy, TiledCopy):
+            continue
+        op, writes = copy.atom.op, None
+        if op.src_space or op.dst_space:
+            writes = op.dst_space == "smem"
+        elif _NAMES_A_READER.search(each.name) or _NAMES_A_WRITER.search(each.name):
+            writes = not _NAMES_A_READER.search(each.name)
+        if not any(copy is other and writes in (None, role) for _, other, role in found):
+            found.append((each.name, copy, writes))
+    copies: list[NamedCopy] = []
+    has_writer = any(writes for *_, writes in found)
+    for number, (name, copy, writes) in enumerate(found, 1):
+        if writes is None:
+            writes, has_writer = not has_writer, True
+        unnamed = "Your copy" if len(found) == 1 else f"Your copy {number}"
+        copies.append(NamedCopy(f"`{name}`" if name else unnamed, copy, writes))
+    return copies
+
+
+def _tiles(declared: list[Declared], copies: list[NamedCopy]) -> list[NamedTile]:
+    """The layouts and tensors that could be a tile. A layout that is part of another isn't."""
+    parts: list[object] = []
+    for copy in (each.copy for each in copies):
+        parts += [copy.layout_tv, copy.tiler, *(copy.made_from or ())]
+    parts += [x.value.layout for x in declared if isinstance(x.value, Tensor)]
+    parts += [x.value.inner for x in declared if isinstance(x.value, ComposedLayout)]
+    tiles = []
+    for each in declared:
+        value = each.value
+        if isinstance(value, tuple) and len(declared) == 1:
+            value = as_layout("paste", value)  # a bare shape
+        if not isinstance(value, Layout | ComposedLayout | Tensor) or gives_coordinates(value):
+            continue
+        in_registers = isinstance(value, Tensor) and value.pointer.space == "rmem"
+        fits = rank(value) > 1 or any(rank(copy.copy.tile_shape) == 1 for copy in copies)
+        if fits and not (in_registers or any(value is part for part in parts)):
+            tiles.append(_named_tile(each))
+    return tiles
+
+
+def _named_tile(declared: Declared) -> NamedTile:
+    value, dtype, space = declared.value, declared.dtype, declared.space
+    if isinstance(value, Tensor):
+        dtype, space = value.pointer.dtype, value.pointer.space
+    layout = as_layout("tile", value)
+    counts_bytes = declared.printed_by_dsl and _is_hardware_swizzle(layout)
+    return NamedTile(declared.name, layout, dtype, space, counts_bytes, declared.swizzle_on_pointer)
+
+
+def _is_hardware_swizzle(layout: LayoutLike) -> bool:
+    """The DSL's helpers for Hopper and Blackwell give these, to be put on a pointer."""
+    modes = [Swizzle(bits, 4, 3) for bits in (1, 2, 3)] + [Swizzle(2, 5, 2)]
+    return isinstance(layout, ComposedLayout) and layout.swizzle in modes
