@@ -1,4 +1,4 @@
-"""The course around the model: exercises, the learner's copy of the lessons, and the command."""
+"""Checks answers, keeps a learner's lessons and progress, and is the `cute-teach` command."""
 
 from .learner import check, hint, solution, summary
 from .presenting import expect_error, show_code

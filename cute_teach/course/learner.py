@@ -1,4 +1,4 @@
-"""What a learner calls on an exercise."""
+"""The four calls that a learner makes: `check`, `hint`, `solution` and `summary`."""
 
 import inspect
 import sys

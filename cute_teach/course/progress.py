@@ -27,7 +27,7 @@ def _store(folder: Path) -> Path:
 
 
 def _stores(folder: Path) -> list[Path]:
-    """That store, and those of the course's subfolders, which a learner may have moved in."""
+    """Every folder of records in the course: the one at its top, and any in its subfolders."""
     stores, course = [_store(folder)], enclosing_course(folder)
     if course and not os.environ.get("CUTE_TEACH_PROGRESS"):
         for parent, names, _ in os.walk(course):

@@ -13,14 +13,17 @@ def require_width(run: Run, bits: int, advice: str) -> None:
         )
 
 
-def require_ideal_costs(run: Run, *, sectors: str, wavefronts: str = "") -> None:
-    """No wasted sector and no bank conflict. Each argument is the advice for that kind of waste."""
+def require_ideal_costs(
+    run: Run, *, sectors: str, wavefronts: str = "", picture: object = None
+) -> None:
+    """No wasted sector and no bank conflict. The two strings are the advice for each."""
     for cost in run.costs:
         if cost.count is not None and cost.count > cost.ideal:
             raise Wrong(
                 f"The result is right, but {'writing' if cost.writes else 'reading'} {cost.tensor} "
                 f"takes {cost.count:,} {cost.unit}, where {cost.ideal:,} would do. "
-                + (sectors if cost.unit == "sectors" else wavefronts)
+                + (sectors if cost.unit == "sectors" else wavefronts),
+                picture,
             )
 
 

@@ -1,4 +1,4 @@
-"""Runs a lesson in a kernel of its own, and leaves it in the form in which it is saved."""
+"""Runs a lesson in a new Jupyter kernel, and removes all that would differ between two runs."""
 
 import hashlib
 import os

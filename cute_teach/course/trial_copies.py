@@ -74,7 +74,10 @@ def require_threads(answer: object, threads: int) -> TiledCopy:
 
 
 def require_divides(pattern: object, shape: tuple[int, ...], picture: object = None) -> None:
-    """Names the commonest slip, which the simulator would report as five findings."""
+    """The tile of a TiledCopy, or a thread layout's shape, divides `shape` in each mode.
+
+    The simulator would report this slip as several findings, none of which names it.
+    """
     if not isinstance(pattern, tuple) or len(pattern) > len(shape):
         return  # it doesn't cut mode by mode
     extents = [int(cute.size(mode)) for mode in pattern]
@@ -144,7 +147,7 @@ def try_copy(
     )
     b = np.zeros_like(a)
     A, B = (static_tensor(x) if static else cute.from_numpy(x) for x in (a, b))
-    with _trying(tiled, A, "The check copied A to B with your TiledCopy"):
+    with _explaining_failure(tiled, A, "The check copied A to B with your TiledCopy"):
         return kernel_writes(
             _direct,
             A,
@@ -164,7 +167,9 @@ def try_async_load(tiled: TiledCopy, a: Array, dtype: ElementType, shape: tuple[
     require(op.is_async, f"{op} is not a cp.async. Those atoms start with SM80_CP_ASYNC.")
     b, layout = np.zeros_like(a), Layout(shape, (shape[1], 1))
     A, B = (Tensor(cute.make_gmem_ptr(dtype, x), layout) for x in (a, b))
-    with _trying(tiled, A, "The check loaded A into a shared tile sA with your TiledCopy"):
+    with _explaining_failure(
+        tiled, A, "The check loaded A into a shared tile sA with your TiledCopy"
+    ):
         return kernel_writes(
             _load_async,
             A,
@@ -180,7 +185,7 @@ def try_async_load(tiled: TiledCopy, a: Array, dtype: ElementType, shape: tuple[
 
 
 @contextmanager
-def _trying(tiled: TiledCopy, source: Tensor, story: str) -> Iterator[None]:
+def _explaining_failure(tiled: TiledCopy, source: Tensor, story: str) -> Iterator[None]:
     """If the copy fails, blame its tile, its type or its values where one of them is the cause."""
     shape = source.array_shape
     require_divides(tiled.tile_shape, shape, tiled)

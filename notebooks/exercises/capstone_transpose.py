@@ -136,7 +136,7 @@ _TRANSPOSE = """
 
 
 def _transposes(kernel: object, rows: int, columns: int) -> Run:
-    # Bit patterns from 1.0 up would reach infinity at this size, so start from the lowest.
+    # Bit patterns from 1 up are all different, and at these sizes all finite.
     bits = np.arange(1, rows * columns + 1, dtype=np.uint16)
     a, b = bits.view(np.float16).reshape(rows, columns), np.zeros((rows, columns), np.float16, "F")
     mistakes = {

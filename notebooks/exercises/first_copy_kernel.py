@@ -5,7 +5,6 @@ import numpy as np
 import cute_teach as cute
 from cute_teach import Layout, Tensor
 from cute_teach.course.checks import (
-    Wrong,
     equal_value,
     exercise,
     in_case,
@@ -92,12 +91,9 @@ def coalesce_rows(threads: object) -> None:
     with own_kernel("The check copied one tile from A to B with your threads", seats):
         run = kernel_writes(_copy_elements, A, B, seats, grid=1, block=256, output=b, expected=a)
     advice = "Neighbouring threads must sit along a row, at least 8 of them: a sector is 8 floats."
-    try:
-        require_ideal_costs(run, sectors=advice)
-    except Wrong as wrong:
-        firsts = [cute.offsets(cute.local_partition(A, seats, lane))[0] for lane in range(32)]
-        picture = cute.show_sectors("ld.global.b32", [4 * int(first) for first in firsts])
-        raise Wrong(str(wrong), picture) from None
+    firsts = [cute.offsets(cute.local_partition(A, seats, lane))[0] for lane in range(32)]
+    picture = cute.show_sectors("ld.global.b32", [4 * int(first) for first in firsts])
+    require_ideal_costs(run, sectors=advice, picture=picture)
 
 
 @exercise(
@@ -116,11 +112,11 @@ def coalesce_rows(threads: object) -> None:
 )
 def vectors_of_halves(tiled: object) -> None:
     """Smaller elements"""
-    run = try_copy(require_threads(tiled, 256), counting(TILE, np.float16, "F"))
+    copy, a = require_threads(tiled, 256), counting(TILE, np.float16, "F")
+    run = try_copy(copy, a)
     require_width(run, 128, "Use an atom of 128 bits.")
-    require_ideal_costs(
-        run, sectors="Neighbouring threads must take neighbouring vectors of a column."
-    )
+    advice = "Neighbouring threads must take neighbouring vectors of a column."
+    require_ideal_costs(run, sectors=advice, picture=cute.show_sectors(copy, cute.from_numpy(a)))
 
 
 @exercise(

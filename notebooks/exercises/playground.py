@@ -84,9 +84,10 @@ def right_but_slow(text: object) -> None:
         tiled.atom.op == cute.UniversalCopy(cute.uint128_t) and tiled.atom.dtype == cute.float32_t,
         "Keep the atom: UniversalCopy<uint128_t>, on floats.",
     )
-    run = try_copy(require_threads(tiled, 128), counting((64, 32)))
+    a = counting((64, 32))
+    run = try_copy(require_threads(tiled, 128), a)
     advice = "Neighbouring threads must share a row, and a Layout with no Stride is column-major."
-    require_ideal_costs(run, sectors=advice)
+    require_ideal_costs(run, sectors=advice, picture=cute.show_sectors(tiled, cute.from_numpy(a)))
 
 
 _TILE = '''

@@ -58,8 +58,8 @@ def no_queue(distance: object) -> str:
     require(49 <= apart <= 100, f"{apart} is not between 49 and 100.")
     if (rounds := cute.wavefronts(_LOAD, _column(apart))) > 1:
         raise Wrong(
-            f"With rows {apart} apart, a column takes {rounds} wavefronts. Steps of {apart} come "
-            f"back to bank 0 after {32 // rounds} of the 32 threads.",
+            f"With rows {apart} apart, a column takes {rounds} wavefronts. An even distance "
+            f"skips banks, and this one reaches only {32 // rounds} of the 32.",
             cute.show_banks(_LOAD, _column(apart)),
         )
     return "Any odd distance works: its steps visit all 32 banks before they repeat one."

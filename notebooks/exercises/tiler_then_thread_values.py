@@ -166,6 +166,8 @@ def two_planes_at_a_time(tiler: object) -> None:
 )
 def whole_pixels(tiled: object) -> None:
     """An image"""
-    run = try_copy(require_threads(tiled, 64), counting((64, 32, 4)))
+    copy, a = require_threads(tiled, 64), counting((64, 32, 4))
+    run = try_copy(copy, a)
     require_width(run, 128, "A pixel has 128 bits.")
-    require_ideal_costs(run, sectors="Neighbouring threads must take neighbouring pixels of a row.")
+    advice = "Neighbouring threads must take neighbouring pixels of a row."
+    require_ideal_costs(run, sectors=advice, picture=cute.show_sectors(copy, cute.from_numpy(a)))

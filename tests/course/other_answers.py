@@ -61,7 +61,7 @@ ANSWERS = {
         "no_queue": [
             ("distance = cute.dyn(99)", RIGHT),
             ("distance = 33", "between"),
-            ("distance = 50", "after 16"),
+            ("distance = 50", "only 16"),
         ],
         "first_fix": [
             (
