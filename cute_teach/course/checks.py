@@ -67,13 +67,15 @@ def plain(value: object) -> object:
     >>> plain([np.int64(1), Dyn(2), np.arange(2), " Race"])
     (1, 2, (0, 1), 'race')
     """
+    if isinstance(value, Dyn):
+        value = value.value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, tuple | list | range):
         return tuple(map(plain, value))
     if isinstance(value, str):
         return value.strip().lower()
-    if isinstance(value, Dyn) or (isinstance(value, float) and value.is_integer()):
+    if isinstance(value, float) and value.is_integer():
         return int(value)
     return value
 

@@ -27,6 +27,16 @@ def require_ideal_costs(
             )
 
 
+def require_whole_sectors(run: Run, matrix_bytes: int) -> None:
+    """Each sector is read once and written once. A lone thread's accesses are all "ideal" too."""
+    needed = 2 * matrix_bytes // 32
+    require(
+        run.costs.sectors <= needed,
+        f"The result is right, but it takes {run.costs.sectors:,} sectors, where {needed:,} hold "
+        "both matrices. Let whole warps copy together, and move each element once.",
+    )
+
+
 def require_through_shared(run: Run) -> None:
     """Whatever the first block copies to global memory has been in shared memory on its way."""
     staged = set()  # the buffers whose latest data lies in shared memory, or came from there

@@ -16,7 +16,12 @@ from cute_teach.course.checks import (
     same_results,
     unaided,
 )
-from cute_teach.course.run_checks import require_ideal_costs, require_through_shared, shared_bytes
+from cute_teach.course.run_checks import (
+    require_ideal_costs,
+    require_through_shared,
+    require_whole_sectors,
+    shared_bytes,
+)
 from cute_teach.course.trial_copies import counting, kernel_copies, try_shared_tile
 
 
@@ -170,3 +175,4 @@ def transpose_strip(kernel: object) -> None:
         sectors="A warp must lie along a row of A, and down a column of B.",
         wavefronts="Pad the shared tile, or swizzle it.",
     )
+    require_whole_sectors(run, a.nbytes)

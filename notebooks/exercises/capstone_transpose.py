@@ -14,7 +14,7 @@ from cute_teach.course.checks import (
     require_layout,
     require_type,
 )
-from cute_teach.course.run_checks import require_ideal_costs, require_width
+from cute_teach.course.run_checks import require_ideal_costs, require_whole_sectors, require_width
 from cute_teach.course.trial_copies import kernel_copies, require_no_gaps, require_whole_vectors
 from cute_teach.machine.run import Run
 
@@ -172,6 +172,7 @@ def ragged_transpose(kernel: object) -> str:
             sectors="Number the lanes along A's rows going in, and down B's columns going out.",
             wavefronts="Use exercise 3's patch and swizzle.",
         )
+        require_whole_sectors(run, 208 * 144 * 2)
     except Wrong as wrong:
         raise Wrong(f"{wrong}\nIts costs at 208 x 144:\n{run.costs}") from None
     return f"Its costs at 208 x 144:\n{run.costs}"

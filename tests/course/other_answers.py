@@ -49,6 +49,14 @@ ONE_SHARED_TENSOR = kernel(
     "cute.syncthreads()",
     "cute.copy(s[t, None, 1], outB[t, None])",
 )
+ONE_THREAD = kernel(
+    "transpose_strip(A, B)",
+    "sA = cute.make_tensor(cute.shared_memory(cute.float32_t, 1024), plain)",
+    "for k in range(4):",
+    "    if t == 0:",
+    "        cute.copy(cute.local_tile(A, (32, 32), (0, k)), sA)",
+    "        cute.copy(sA, cute.local_tile(B, (32, 32), (0, k)))",
+)
 ASYNC = "SM80_CP_ASYNC_CACHEALWAYS"
 
 ANSWERS = {
@@ -153,7 +161,9 @@ ANSWERS = {
         ],
         "seat_the_threads": [
             ([("(3, 2), (1, 3)", "[3, 2]")], RIGHT),
+            ([("(3, 2), (1, 3)", "cute.dyn((3, 2))")], RIGHT),
             ([("(1, 3)", "(2, 1)")], "numbers run"),
+            ([("(1, 3)", "(1, 6)")], "numbers run"),
             ([("(3, 2), (1, 3)", "(2, 3)")], "repeat"),
         ],
         "neighbours": [
@@ -186,11 +196,12 @@ ANSWERS = {
         ],
         "first_row": [
             ([("8, 8", "(2, 4), (8, 16)")], RIGHT),
+            ([("8, 8", "cute.dyn(8), cute.dyn(8)")], RIGHT),
             ([("8, 8", "8, 1")], "down the columns"),
             ("first_row = (1, 8)", "mode by mode"),
         ],
         "fill_the_gaps": [
-            ([("(3, 2), (2, 12)", "(2, 3), (12, 2)")], RIGHT),
+            ([("(3, 2), (2, 12)", "cute.dyn((2, 3)), (12, 2)")], RIGHT),
             (f"copy_starts = {L}(6, 2)", "overlap"),
             (f"copy_starts = {L}(3, 2)", "3 copies"),
         ],
@@ -340,6 +351,7 @@ ANSWERS = {
                 RIGHT,
             ),
             ([("swizzled", "plain")], "swizzle it"),
+            (ONE_THREAD, "whole warps"),
             ([("cute.syncthreads()  # all have read", "# ")], "two barriers"),
             ([("reader.partition_S(sA)", "reader.partition_S(gA)")], "through shared"),
         ],
@@ -407,6 +419,7 @@ ANSWERS = {
     "extra_threads_and_ragged_edges": {
         "landing": [
             ("start = np.array([5, 12])", RIGHT),
+            ("start = cute.dyn(np.array([5, 12]))", RIGHT),
             ("start = (1, 12)", "wrap"),
             ("start = (5, 3)", "4 columns"),
         ],
