@@ -54,8 +54,3 @@ def require_through_shared(run: Run) -> None:
                 staged.add(target)
             else:
                 staged.discard(target)
-
-
-def shared_bytes(run: Run) -> int:
-    """How much shared memory a block reserves."""
-    return sum(buffer.nbytes for buffer in run.survey.in_space("smem"))

@@ -20,7 +20,6 @@ from cute_teach.course.run_checks import (
     require_ideal_costs,
     require_through_shared,
     require_whole_sectors,
-    shared_bytes,
 )
 from cute_teach.course.trial_copies import counting, kernel_copies, try_shared_tile
 
@@ -166,8 +165,8 @@ def transpose_strip(kernel: object) -> None:
     run = kernel_copies(kernel, a, b, block=256, static=True, mistakes=mistakes)
     require_through_shared(run)
     require(
-        shared_bytes(run) < 2 * 32 * 32 * a.itemsize,  # leaves room for padding
-        f"The result is right, but it takes {shared_bytes(run):,} bytes of shared memory. "
+        run.shared_bytes < 2 * 32 * 32 * a.itemsize,  # leaves room for padding
+        f"The result is right, but it takes {run.shared_bytes:,} bytes of shared memory. "
         "Make one 32x32 tile, and use it in every round.",
     )
     require_ideal_costs(

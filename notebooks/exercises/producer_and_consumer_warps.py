@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from cute_teach.course.checks import exercise, in_case, require, require_function, require_integer
-from cute_teach.course.run_checks import shared_bytes
 from cute_teach.course.trial_copies import counting, kernel_copies, require_threads, try_copy
 from cute_teach.machine.run import Run
 
@@ -160,7 +159,7 @@ def one_stage(kernel: object) -> None:
         "output": "Loop over all the tiles: there are cute.size(A, 0) // 64.",
     }
     for rows in 192, 128, 64, 320:
-        used = shared_bytes(_hands_over(kernel, rows, mistakes))
+        used = _hands_over(kernel, rows, mistakes).shared_bytes
         require(used < 2 * 1024, f"You use {used:,} bytes of shared memory. One stage is 1,024.")
 
 
