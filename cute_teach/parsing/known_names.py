@@ -336,7 +336,9 @@ def _unknown(name: str) -> Unknown:
     if name in ("threadIdx", "blockIdx", "blockDim", "gridDim"):
         what = f"{name} has a value only as a kernel runs."
         return DependsOnLaunch(what, fix="Write a number there.")
-    if re.search(r"(?<![a-z])(?:[gu]?mma|tma)(?![a-z])|Mma|Tma|MMA|(?<![A-Z])TMA", name):
+    if re.search(
+        r"(?<![a-z])(?:[gu]?mma|tma)(?![a-z])|Mma|Tma|MMA|(?<![A-Z])TMA|^SM\d+_\d+x", name
+    ):
         return Unknown(f"{name} is not modelled: this package covers layouts and plain copies.")
     if name in _TEMPLATES:
         return Unknown(f"{name} needs its template arguments, as in {name}<...>.")

@@ -98,7 +98,14 @@ def test_a_cure_for_a_swizzle_of_bytes_is_given_in_bytes_too():
     assert "Swizzle(3, 3, 3)" in report and "Sw<3,4,3>" in report
 
 
-@pytest.mark.parametrize("paste", ["gmem_ptr[16b](0x7f00) o (512,256):(256,1)", KERNEL])
+@pytest.mark.parametrize(
+    "paste",
+    [
+        "gmem_ptr[16b](0x7f00) o (512,256):(256,1)",
+        "gmem_ptr[8b](0x0) o (4096,4096):(4096,1)",
+        KERNEL,
+    ],
+)
 def test_a_run_time_stride_of_one_is_found(paste):
     assert "The stride 1 is a run-time integer" in diagnosis(paste).problem
     assert not diagnosis(paste.replace(",1)", ",_1)").replace("64, 1)", "64, _1{})")).problem
@@ -154,3 +161,7 @@ def test_the_diagnosis_agrees_with_a_run_and_a_cure_has_no_conflicts(seed):
     if scene.problem or any(count > ideal for count, ideal in costs(scene)):
         again = diagnosis(cure(scene), element=dtype)
         assert not again.problem and all(count == ideal for count, ideal in costs(again))
+
+
+def test_an_earlier_layout_is_not_judged_in_place_of_the_last():
+    assert use_of("auto a = Layout<Shape<_8,_8>>{}; auto b = coalesce(a);") is None

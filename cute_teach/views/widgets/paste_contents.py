@@ -69,6 +69,10 @@ def sort_paste(paste: str, tile_box: str) -> PasteContents:
     declared, notes = _read(paste)
     contents = PasteContents(declared[-1].value, _copies(declared), notes=notes)
     tiles = _tiles(declared, contents.copies)
+    if not contents.copies and isinstance(
+        contents.last, Layout | ComposedLayout | Swizzle | Tensor
+    ):
+        tiles = tiles if _tiles(declared[-1:], []) else []  # it is no tile, so it is only drawn
     contents.source = next((each for each in tiles if each.space == "gmem"), None)
     shared = [each for each in tiles if each.space == "smem"]
     bare = [each for each in tiles if not each.space]

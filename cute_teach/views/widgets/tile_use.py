@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...algebra import ComposedLayout, CuteError, rank
+from ...algebra import ComposedLayout, CuteError, Layout, depth, rank, size
 from ...algebra.swizzled_layout import LayoutLike
 from ...algebra.text import counted
+from ...algebra.tuples import leaves
 from ...tensors import TiledCopy, uint8_t
 from ...tensors.element_types import ElementType
+from ..scenes.grid import MOST_CELLS
 from .paste_contents import NamedCopy, PasteContents
 from .samples import tile_for, warp_copy, widest_access
 
@@ -43,6 +45,10 @@ def complete(contents: PasteContents, element: ElementType, reader: ReaderChoice
         dtype = uint8_t
     _require_one_width(contents, dtype)
     source = contents.source.layout if contents.source else None
+    if isinstance(source, Layout) and size(source) > MOST_CELLS and depth(source) == 1:
+        corner = [min(int(n), 256 if i < 2 else 1) for i, n in enumerate(leaves(source.shape))]
+        notes.append(f"The global tensor {source} is large, so only its first corner is judged.")
+        source = Layout(tuple(corner), source.stride)
     if contents.tile:
         tile = contents.tile.in_elements(dtype)
         name = f"`{contents.tile.name}` = " * bool(contents.tile.name)
