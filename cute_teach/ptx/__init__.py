@@ -1,0 +1,1 @@
+"""Reads PTX and runs it for all threads, driving the machine."""

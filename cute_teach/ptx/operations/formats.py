@@ -1,0 +1,108 @@
+"""The floating-point formats: their bits as doubles, and doubles rounded to their bits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...algebra.arrays import Array
+from .registry import F32, F64, U16, U32, join, split, unsigned
+
+Floats = NDArray[np.floating]
+
+TO_INTEGER: dict[str, Callable[[Floats], Floats]] = {
+    "rn": np.rint,
+    "rz": np.trunc,
+    "rm": np.floor,
+    "rp": np.ceil,
+    "rna": lambda x: np.trunc(x + np.copysign(0.5, x)),  # a tie goes away from zero
+}
+
+
+@dataclass(frozen=True)
+class FloatFormat:
+    dtype: np.dtype[np.generic]  # as an operation takes and gives it
+    carrier: np.dtype[np.floating]  # a NumPy type whose high bits are this format's bits
+    fraction_bits: int
+
+    @property
+    def smallest_normal(self) -> float:
+        return float(np.finfo(self.carrier).smallest_normal)
+
+    @property
+    def largest(self) -> float:
+        return (2 - 2.0**-self.fraction_bits) * 2.0 ** (np.finfo(self.carrier).maxexp - 1)
+
+    @property
+    def _dropped_bits(self) -> int:
+        return 8 * (self.carrier.itemsize - self.dtype.itemsize)
+
+    def decode(self, stored: Array, flush: bool = False) -> Floats:
+        """The exact values, as doubles. `flush` turns subnormal numbers into zeros."""
+        if self._dropped_bits:
+            stored = unsigned(stored).astype(f"u{self.carrier.itemsize}") << self._dropped_bits
+        values = stored.view(self.carrier).astype(F64)
+        return self.flushed(values) if flush else values
+
+    def flushed(self, values: Floats) -> Floats:
+        return np.where(np.abs(values) < self.smallest_normal, values * 0, values)
+
+    def encode(self, values: Floats, rounding: str = "rn") -> Array:
+        """Rounds doubles to this format. Any NaN becomes the GPU's: all ones but the sign."""
+        if self.dtype == F64:
+            return values
+        if rounding != "rn" or self.dtype != self.carrier:
+            values = self.rounded(values, rounding)
+        bits = unsigned(canonical(values.astype(self.carrier))) >> self._dropped_bits
+        return bits.astype(f"u{self.dtype.itemsize}", copy=False).view(self.dtype)
+
+    def rounded(self, values: Floats, rounding: str) -> Floats:
+        result = round_to_precision(values, self.fraction_bits, self.smallest_normal, rounding)
+        # Rounding toward zero never makes an infinity.
+        low = -self.largest if rounding in ("rz", "rp") else -np.inf
+        high = self.largest if rounding in ("rz", "rm") else np.inf
+        return np.where(np.isinf(values), values, np.clip(result, low, high))
+
+
+FORMATS = {
+    "f16": FloatFormat(np.dtype(np.float16), np.dtype(np.float16), 10),
+    "bf16": FloatFormat(U16, F32, 7),
+    "tf32": FloatFormat(U32, F32, 10),
+    "f32": FloatFormat(F32, F32, 23),
+    "f64": FloatFormat(F64, F64, 52),
+}
+
+
+def round_to_precision(values: Floats, fraction_bits: int, smallest: float, mode: str) -> Floats:
+    """Rounds to a format whose smallest normal number is `smallest`, and which has no largest."""
+    exponent = np.frexp(np.maximum(np.abs(values), smallest))[1] - 1 - fraction_bits
+    return np.ldexp(TO_INTEGER[mode](np.ldexp(values, -exponent)), exponent)
+
+
+def canonical(result: Floats) -> Floats:
+    """Puts the GPU's NaN in the place of every NaN, in an array that is not a source."""
+    is_nan = np.isnan(result)
+    if is_nan.any():
+        unsigned(result)[is_nan] = (1 << 8 * result.itemsize - 1) - 1
+    return result
+
+
+def clamped(values: Floats, modifier: str) -> Floats:
+    """`.sat` limits a result to [0, 1] and makes NaN 0, and `.relu` makes negative results 0."""
+    if modifier == ".sat":
+        return np.where(values > 0, np.minimum(values, 1), 0)
+    return np.where(values <= 0, 0, values) if modifier == ".relu" else values
+
+
+def format_of(type_name: str) -> FloatFormat:
+    """For a packed type such as `f16x2`, the format of each half."""
+    return FORMATS[type_name.removesuffix("x2")]
+
+
+def on_both_halves(compute: Callable[..., Array], half: FloatFormat) -> Callable[..., Array]:
+    def packed(*words: NDArray[np.uint32]) -> Array:
+        halves = zip(*(split(word, 2) for word in words), strict=True)
+        return join(*(compute(*(bits.view(half.dtype) for bits in side)) for side in halves))
+
+    return packed
