@@ -21,10 +21,12 @@ if _typing.TYPE_CHECKING:  # what editors and type checkers see
     from .machine.findings import Finding as Finding
     from .machine.run import Run as Run
     from .parsing import *
+    from .tensors.mma import *
+    from .tensors.tma import *
     from .views import *
 
 # Each of these adds the names in its `__all__`. A search for a name tries them in this order.
-_ROOMS = ("hardware", "language", "parsing", "views", "course")
+_ROOMS = ("tensors.mma", "tensors.tma", "hardware", "language", "parsing", "views", "course")
 _MODULE_OF = {
     "Finding": "machine.findings",
     "Kernel": "kernel",

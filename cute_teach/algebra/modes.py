@@ -38,7 +38,7 @@ UNIT = Layout(1, 0)
 
 
 class HasThreads(Protocol):
-    """A TiledCopy, whose `size` is its number of threads."""
+    """A TiledCopy or a TiledMMA, whose `size` is its number of threads."""
 
     @property
     def threads(self) -> Int: ...
@@ -188,8 +188,10 @@ def stride(x: Mapping, *path: int) -> Stride:
 
 
 def size(x: Mapping | IntTuple | HasThreads, *path: int) -> Int:
-    """How many coordinates `x` has. Of a TiledCopy, how many threads."""
-    return x.threads if hasattr(x, "threads") else product(shape(x, *path))
+    """How many coordinates `x` has. Of a TiledCopy or a TiledMMA, how many threads."""
+    if hasattr(x, "threads"):
+        return size(getattr(x, "thread_layout", x.threads), *path)
+    return product(shape(x, *path))
 
 
 def rank(x: object, *path: int) -> int:

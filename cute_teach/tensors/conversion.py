@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..algebra.arrays import Array, Bytes
 from ..algebra.errors import CuteError
-from .element_types import ElementType, bool_t, half_t
+from .element_types import ElementType, bool_t, half_t, tfloat32_t
 
 
 def encode(values: ArrayLike, dtype: ElementType) -> Bytes:
@@ -48,6 +48,9 @@ def _converted(values: Array, dtype: ElementType) -> Array:
 def _as_float(values: Array, dtype: ElementType) -> Array:
     """Round to the nearest value, ties to even. What is too large becomes infinity."""
     with np.errstate(over="ignore", invalid="ignore"):
+        if dtype == tfloat32_t:  # it adds half of its last place now, and truncates when read
+            single = values.astype(np.float32)
+            return single.view(np.uint32) + np.isfinite(single) * np.uint32(0x1000)
         if dtype.bits > 16 or (dtype == half_t and values.dtype == np.float16):
             return values.astype(dtype.numpy)
         single = values.astype(np.float32)  # CuTe's 16-bit types round to a float first

@@ -19,6 +19,7 @@ __all__ = [
     "int16_t",
     "int32_t",
     "int64_t",
+    "tfloat32_t",
     "uint1_t",
     "uint2_t",
     "uint4_t",
@@ -65,6 +66,7 @@ half_t = ElementType("half_t", "cute::half_t", 16, "float16")
 bfloat16_t = ElementType("bfloat16_t", "cute::bfloat16_t", 16, "float32")
 uint32_t = ElementType("uint32_t", "cute::uint32_t", 32, "uint32")
 int32_t = ElementType("int32_t", "cute::int32_t", 32, "int32")
+tfloat32_t = ElementType("tfloat32_t", "cute::tfloat32_t", 32, "float32")
 float32_t = ElementType("float32_t", "float", 32, "float32")
 uint64_t = ElementType("uint64_t", "cute::uint64_t", 64, "uint64")
 int64_t = ElementType("int64_t", "cute::int64_t", 64, "int64")
@@ -107,7 +109,8 @@ def require_fitting_array(dtype: ElementType, held: np.dtype[np.generic]) -> Non
     elif bits == 8:
         is_raw = held.kind == "u" or (dtype.storage_bits == 8 and held.kind == "b")
     else:
-        is_raw = bits == dtype.bits and held.kind in ("iu" if dtype == bfloat16_t else "u")
+        kinds = {bfloat16_t: "iu", tfloat32_t: "fu"}.get(dtype, "u")
+        is_raw = bits == dtype.bits and held.kind in kinds
     if not held.isnative:
         raise CuteError(
             f"The array's type {held.str} has another byte order than this machine and the GPU.",

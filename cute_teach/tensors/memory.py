@@ -9,7 +9,7 @@ import numpy as np
 
 from ..algebra.arrays import Array, Bytes, Ints
 from ..algebra.errors import CuteError
-from .element_types import ElementType, bfloat16_t
+from .element_types import ElementType, bfloat16_t, tfloat32_t
 
 
 class ArrayFlags(Protocol):
@@ -134,6 +134,8 @@ def read_values(memory: Bytes, addresses: Ints, dtype: ElementType) -> Array:
     raw = np.ascontiguousarray(memory[first[..., None] + np.arange(bits // 8)])
     if dtype == bfloat16_t:
         return (raw.view(np.uint16).astype(np.uint32) << 16).view(np.float32)[..., 0]
+    if dtype == tfloat32_t:  # its 13 lowest bits don't count
+        return (raw.view(np.uint32) >> 13 << 13).view(np.float32)[..., 0]
     if bits == 128:
         halves = raw.view(np.uint64).astype(object)
         return np.asarray(halves[..., 0] + (halves[..., 1] << 64), object)

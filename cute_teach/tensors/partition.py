@@ -21,13 +21,15 @@ from ..algebra.tuples import (
     product_each,
     wrap,
 )
-from .tensor import Tensor, require_tensor
+from .predicate import TensorLike, layout_under
 
 __all__ = ["local_partition", "local_tile"]
 
 
 @explained
-def local_tile(tensor: Tensor, tiler: Tiler, coord: Coord, projection: Coord = None) -> Tensor:
+def local_tile(
+    tensor: TensorLike, tiler: Tiler, coord: Coord, projection: Coord = None
+) -> TensorLike:
     """The tile at `coord`: (TileM, TileN, ...). A blank in `coord` keeps all tiles along its mode.
 
     `projection` drops the modes of `tiler` and `coord` where it holds `None`.
@@ -37,14 +39,15 @@ def local_tile(tensor: Tensor, tiler: Tiler, coord: Coord, projection: Coord = N
         projection = as_int_tuple(projection, "the projection", blanks=True)
         tiler = as_tiler(pick(projection, as_tiler(tiler), blank=False))
         coord = pick(projection, coord, blank=False)
-    tiles = zipped_divide(require_tensor(tensor, "What is tiled"), tiler)  # (Tile, Rest)
+    layout_under(tensor, "What is tiled")
+    tiles = zipped_divide(tensor, tiler)  # (Tile, Rest)
     return tiles.sliced((blanks(rank(tiles, 0)), _padded(coord, tiles, 1)))
 
 
 @explained
 def local_partition(
-    tensor: Tensor, threads: Layout, index: Int, projection: Coord = None
-) -> Tensor:
+    tensor: TensorLike, threads: Layout, index: Int, projection: Coord = None
+) -> TensorLike:
     """What thread `index` gets if the thread layout is stamped all over the tensor.
 
     `projection` drops the modes of `threads` where it holds `None`.
@@ -52,18 +55,22 @@ def local_partition(
     require_layout(threads, "The thread layout")
     if projection is not None:
         threads = threads.sliced(as_int_tuple(projection, "the projection", True), blank=False)
-    natural = idx2crd(as_integer(index, "the thread's index"), threads.shape, threads.stride)
-    if type(natural) is tuple and len(natural) > 1:
-        place: IntTuple = tuple(map(crd2idx, natural, wrap(threads.shape)))
-    else:
-        place = crd2idx(natural, threads.shape)
+    place = place_of_thread(threads, as_integer(index, "the thread's index"))
     note("thread {} sits at {} of the thread layout", index, place)
-    tensor = require_tensor(tensor, "What is partitioned")
+    layout_under(tensor, "What is partitioned")
     tiles = zipped_divide(tensor, product_each(threads.shape))  # (Thread, Rest)
     return tiles.sliced((_padded(place, tiles, 0), blanks(rank(tiles, 1))))
 
 
-def _padded(coord: Coord, tiles: Tensor, mode: int) -> Coord:
+def place_of_thread(threads: Layout, index: Int) -> IntTuple:
+    """Where a thread sits in a layout of threads: one integer for each top-level mode."""
+    natural = idx2crd(index, threads.shape, threads.stride)
+    if type(natural) is tuple and len(natural) > 1:
+        return tuple(map(crd2idx, natural, wrap(threads.shape)))
+    return crd2idx(natural, threads.shape)
+
+
+def _padded(coord: Coord, tiles: TensorLike, mode: int) -> Coord:
     """Modes that the coordinate doesn't mention are kept whole."""
     if type(coord) is not tuple:
         return coord

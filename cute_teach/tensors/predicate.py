@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from ..algebra.arrays import BoolOrArray
 from ..algebra.errors import CuteError
 from ..algebra.layout import Wrapper
+from ..algebra.swizzled_layout import LayoutLike
 from ..algebra.text import to_text
 from ..algebra.tuples import Coord, IntTuple, as_int_tuple, elem_less, wrap
-from .tensor import Tensor
+from .tensor import Tensor, require_tensor
 
 __all__ = ["in_bounds"]
 
@@ -44,6 +46,20 @@ class Predicate(Wrapper[Tensor]):
 
     def __repr__(self) -> str:
         return f"in_bounds({self.inner}, {', '.join(map(to_text, self.bounds))})"
+
+
+TensorLike = TypeVar("TensorLike", Tensor, Predicate)  # what can be tiled and partitioned
+
+
+def layout_under(x: Tensor | Predicate, role: str) -> LayoutLike:
+    """The layout of a tensor, or of a predicate's coordinates."""
+    return require_tensor(x.inner if isinstance(x, Predicate) else x, role).layout
+
+
+def with_layout_changed(x: TensorLike, change: Callable[[LayoutLike], LayoutLike]) -> TensorLike:
+    if isinstance(x, Predicate):
+        return x.around(x.inner.changed(change))
+    return x.changed(change)
 
 
 def in_bounds(coordinates: Tensor, *shapes: IntTuple) -> Predicate:

@@ -18,7 +18,7 @@ _FORMATS = {
     "{:3d}": ("bool_t", "uint1_t"),
     "{:5d}": ("uint2_t", "uint4_t", "int4_t", "int32_t", "uint32_t", "int64_t", "uint64_t"),
     "{:8.2f}": ("half_t", "bfloat16_t"),
-    "{:10.2e}": ("float32_t",),
+    "{:10.2e}": ("float32_t", "tfloat32_t"),
     "{:11.3e}": ("float64_t",),
 }
 

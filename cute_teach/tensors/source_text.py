@@ -22,6 +22,37 @@ __all__ = ["to_cpp", "to_python"]
 _ALIASES = {DefaultCopy: "DefaultCopy", AutoVectorizingCopy: "AutoVectorizingCopy"}
 
 
+class SelfWritten:
+    """A value of a part that loads on first use, such as a TiledMMA. It knows its own text."""
+
+    def as_python(self) -> str:
+        raise NotImplementedError
+
+    def as_cpp(self) -> str:
+        raise NotImplementedError
+
+
+class MadeByCall(SelfWritten):
+    """A value whose function and arguments are the same in both languages."""
+
+    def as_call(self) -> tuple[str, tuple[object, ...]]:
+        raise NotImplementedError
+
+    def as_python(self) -> str:
+        return _python_call(*self.as_call())
+
+    def as_cpp(self) -> str:
+        return _cpp_call(*self.as_call())
+
+
+def _python_call(name: str, args: tuple[object, ...]) -> str:
+    return f"cute.{name}({', '.join(map(to_python, args))})"
+
+
+def _cpp_call(name: str, args: tuple[object, ...]) -> str:
+    return f"{name}({', '.join(map(to_cpp, args))})"
+
+
 def _as_call(x: object) -> tuple[str, tuple[object, ...]]:
     """The function and arguments that make `x`. They are the same in both languages."""
     if type(x) is ComposedLayout:
@@ -55,16 +86,13 @@ def to_python(x: object) -> str:
     if isinstance(x, CopyOp):
         argument = "" if x.argument is None else f"({to_python(x.argument)})"
         return "cute." + _ALIASES.get(x, x.name + argument)
-    args: tuple[object, ...]
     if type(x) is Layout:
-        name, args = "Layout", (x.shape, x.stride)
-    elif type(x) is Swizzle:
-        return f"cute.Swizzle({x.bits}, {x.base}, {x.shift})"
-    elif isinstance(x, Copy_Atom):
-        name, args = "Copy_Atom", (x.op, x.dtype)
-    else:
-        name, args = _as_call(x)
-    return f"cute.{name}({', '.join(map(to_python, args))})"
+        return _python_call("Layout", (x.shape, x.stride))
+    if type(x) is Swizzle:
+        return _python_call("Swizzle", (x.bits, x.base, x.shift))
+    if isinstance(x, Copy_Atom):
+        return _python_call("Copy_Atom", (x.op, x.dtype))
+    return x.as_python() if isinstance(x, SelfWritten) else _python_call(*_as_call(x))
 
 
 def to_cpp(x: object) -> str:
@@ -91,8 +119,7 @@ def to_cpp(x: object) -> str:
         return f"make_layout({to_cpp(x.shape)}, {to_cpp(x.stride)})"
     if type(x) is int or isinstance(x, np.integer | Major | Swizzle | CopyOp | Copy_Atom):
         return _cpp_type(x) + "{}"
-    name, args = _as_call(x)
-    return f"{name}({', '.join(map(to_cpp, args))})"
+    return x.as_cpp() if isinstance(x, SelfWritten) else _cpp_call(*_as_call(x))
 
 
 def _cpp_type(x: object, tuple_name: str = "") -> str:

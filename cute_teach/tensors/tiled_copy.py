@@ -26,6 +26,7 @@ from ..algebra.text import counted, to_text
 from ..algebra.tilers import as_tiler, blanks
 from ..algebra.tuples import IntTuple, product_each, wrap
 from .atom import Copy_Atom
+from .predicate import TensorLike, layout_under, with_layout_changed
 from .tensor import Tensor, require_tensor
 
 __all__ = [
@@ -127,17 +128,17 @@ class ThrCopy:
     thread: Int
 
     @explained
-    def partition_S(self, tensor: Tensor) -> Tensor:
+    def partition_S(self, tensor: TensorLike) -> TensorLike:
         """What this thread reads: (CPY, CPY_M, CPY_N, ...), with CPY its values in one tile."""
         return self._partition(tensor, self.tiled.source_tv)
 
     @explained
-    def partition_D(self, tensor: Tensor) -> Tensor:
+    def partition_D(self, tensor: TensorLike) -> TensorLike:
         """What this thread writes: (CPY, CPY_M, CPY_N, ...), with CPY its values in one tile."""
         return self._partition(tensor, self.tiled.destination_tv)
 
-    def _partition(self, tensor: Tensor, side_tv: Layout) -> Tensor:
-        tiler, layout = self.tiled.tiler, require_tensor(tensor, "What is partitioned").layout
+    def _partition(self, tensor: TensorLike, side_tv: Layout) -> TensorLike:
+        tiler, layout = self.tiled.tiler, layout_under(tensor, "What is partitioned")
         if rank(layout) < len(wrap(_shape_of(tiler))):
             cause = "Its rank is the cause, not that of the thread-value layout."
             cure = f"Give make_tiled_copy_impl a tiler of rank {rank(layout)}"
@@ -160,8 +161,8 @@ class ThrCopy:
             note("2. Address a tile by (thread, value), through the copy's layout {}", side_tv)
             return tiles.compose(side_tv, None).sliced(((None, None), None))
 
-        shares = tensor.changed(dealt_out)
-        note("3. Of (Thread, Value, Rest) = {}, keep thread {}", shares.layout, self.thread)
+        shares = with_layout_changed(tensor, dealt_out)
+        note("3. Of (Thread, Value, Rest) = {}, keep thread {}", shares.inner, self.thread)
         share = shares.sliced((self.thread, None, blanks(rank(layout))))
         note("4. What is left is (its values in one tile, which tile along each mode)")
         return share

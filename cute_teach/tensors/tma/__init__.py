@@ -1,0 +1,3 @@
+"""Hopper's shared layouts and TMA copies. They load when first used."""
+
+__all__: list[str] = []
