@@ -155,7 +155,18 @@ def _bit_mask(mode: str) -> Forms:
     yield Operation(compute, (U32, U32), (U32,))
 
 
-def bit_length(a: Integers) -> Integers:
+@instruction("szext.(clamp|wrap).([su]32)")
+def _extend_low_bits(mode: str, type_name: str) -> Forms:
+    dtype = integer_type(type_name)
+
+    def compute(a: Integers, length: Integers) -> Integers:
+        dropped = (32 - _amount(length, mode)).view(dtype)
+        return a << dropped >> dropped
+
+    yield _BitMove(compute, (dtype, U32), (dtype,))
+
+
+def _bit_length(a: Integers) -> Integers:
     """For unsigned integers: copies the highest one into every bit below it, and counts."""
     for step in (1, 2, 4, 8, 16, 32):
         a = a | a >> step
@@ -168,13 +179,13 @@ def _count_bits(name: str, type_name: str) -> Forms:
     if name == "popc":
         yield Operation(lambda a: np.bitwise_count(a).astype(U32), (dtype,), (U32,))
     else:
-        yield Operation(lambda a: 8 * dtype.itemsize - bit_length(a), (dtype,), (U32,))
+        yield Operation(lambda a: 8 * dtype.itemsize - _bit_length(a), (dtype,), (U32,))
 
 
 @instruction("bfind(.shiftamt)?.([su](?:32|64))")
 def _find_highest_bit(as_shift: str, type_name: str) -> Forms:
     def compute(a: Integers) -> Integers:
-        length = bit_length(unsigned(np.where(a < 0, ~a, a)))
+        length = _bit_length(unsigned(np.where(a < 0, ~a, a)))
         return np.where(length > 0, 8 * a.itemsize - length, length - 1) if as_shift else length - 1
 
     yield Operation(compute, (integer_type(type_name),), (U32,))

@@ -32,8 +32,8 @@ _FLOAT_RELATIONS: dict[str, _Test] = {
     "num": lambda a, b: ~(np.isnan(a) | np.isnan(b)),
     "nan": lambda a, b: np.isnan(a) | np.isnan(b),
 }
-_HEAD = r"(\w+)(?:.(and|or|xor))?(.ftz)?"
-_SCALAR = "[bsu](?:16|32|64)|f16|bf16|f32|f64"
+_HEAD = f"({'|'.join(_FLOAT_RELATIONS | _UNSIGNED_NAMES)})(?:.(and|or|xor))?(.ftz)?"
+_SCALAR = "[bsu](?:16|32|64)|f32|f64"
 
 
 def _find_test(relation: str, ftz: str, type_name: str) -> _Test | None:
@@ -41,6 +41,8 @@ def _find_test(relation: str, ftz: str, type_name: str) -> _Test | None:
     if "f" not in type_name:
         if type_name[0] == "u":
             relation = _UNSIGNED_NAMES.get(relation, relation)
+        if type_name[0] == "b" and relation not in ("eq", "ne"):
+            return None
         return None if ftz else _RELATIONS.get(relation)
     number, test = format_of(type_name), _FLOAT_RELATIONS.get(relation)
     if test is None or (ftz and not type_name.startswith(("f16", "f32"))):
@@ -67,7 +69,7 @@ def _for_each_half(test: _Test) -> Callable[..., tuple[Bools, ...]]:
     return compute
 
 
-@instruction(f"setp.{_HEAD}.({_SCALAR}|f16x2|bf16x2)")
+@instruction(f"setp.{_HEAD}.({_SCALAR}|f16|bf16|f16x2|bf16x2)")
 def _set_predicate(relation: str, logic: str, ftz: str, type_name: str) -> Forms:
     test = _find_test(relation, ftz, type_name)
     if test is None:
@@ -78,10 +80,13 @@ def _set_predicate(relation: str, logic: str, ftz: str, type_name: str) -> Forms
         yield Operation(_for_each_half(holds), sources, (BOOL, BOOL))
     else:
         yield Operation(holds, sources, (BOOL,))
+    if "f16" not in type_name:
         yield Operation(lambda *given: (holds(*given), fails(*given)), sources, (BOOL, BOOL))
 
 
-@instruction(f"set.{_HEAD}.([su](?:16|32)|f16|bf16|f32).({_SCALAR})")
+@instruction(f"set.{_HEAD}.([su]32|f32).({_SCALAR})")
+@instruction(f"set.{_HEAD}.([su]16|[su]32|f16).(f16)")
+@instruction(f"set.{_HEAD}.([su]16|[su]32|bf16).(bf16)")
 @instruction(f"set.{_HEAD}.([su]32|f16x2).(f16x2)")
 @instruction(f"set.{_HEAD}.([su]32|bf16x2).(bf16x2)")
 def _set_number(relation: str, logic: str, ftz: str, result_name: str, type_name: str) -> Forms:

@@ -3,11 +3,13 @@
 import numpy as np
 
 from ...algebra.arrays import Array
-from .formats import FORMATS, TO_INTEGER, Floats, clamped
+from .formats import BYTE_FORMATS, FORMATS, TO_INTEGER, Floats, clamped
 from .integers import saturate
 from .registry import (
     F32,
     F64,
+    S32,
+    U16,
     U32,
     Forms,
     Integers,
@@ -15,6 +17,7 @@ from .registry import (
     instruction,
     integer_type,
     join,
+    split,
 )
 from .rounding import double_result, odd_sum
 
@@ -25,16 +28,16 @@ _FLOAT = "(f16|bf16|f32|f64)"
 @instruction(f"cvt(.sat)?.{_INTEGER}.{_INTEGER}")
 def _integer_to_integer(sat: str, result_name: str, source_name: str) -> Forms:
     result, source = integer_type(result_name), integer_type(source_name)
-    if sat:
-        yield Operation(lambda a: saturate(a, result), (source,), (result,))
-    else:
+    if not sat:
         yield Operation(lambda a: a.astype(result), (source,), (result,), moves_bits=True)
+    elif not np.can_cast(source, result):
+        yield Operation(lambda a: saturate(a, result), (source,), (result,))
 
 
-@instruction(f"cvt.(r[nzmp])(.ftz)?(.sat)?.{_FLOAT}.{_INTEGER}")
-def _integer_to_float(
-    rounding: str, _ftz: str, sat: str, result_name: str, source_name: str
-) -> Forms:
+@instruction(f"cvt.(r[nzmp])(?:.ftz)?(.sat)?.(f32).{_INTEGER}")
+@instruction(f"cvt.(r[nzmp])(.sat)?.(f16|f64).{_INTEGER}")
+@instruction(f"cvt.(r[nzmp])().(bf16).{_INTEGER}")
+def _integer_to_float(rounding: str, sat: str, result_name: str, source_name: str) -> Forms:
     result, source = FORMATS[result_name], integer_type(source_name)
 
     def as_double(a: Integers) -> Floats:
@@ -54,7 +57,9 @@ def _integer_to_float(
         yield Operation(compute, (source,), (result.dtype,))
 
 
-@instruction(f"cvt.(r[nzmp])i(.ftz)?(?:.sat)?.{_INTEGER}.{_FLOAT}")
+@instruction(f"cvt.(r[nzmp])i(.ftz)?(?:.sat)?.{_INTEGER}.(f32)")
+@instruction(f"cvt.(r[nzmp])i()(?:.sat)?.{_INTEGER}.(f16|f64)")
+@instruction(f"cvt.(r[nzmp])i().{_INTEGER}.(bf16)")
 def _float_to_integer(rounding: str, ftz: str, result_name: str, source_name: str) -> Forms:
     """A value out of range becomes the nearest one in range."""
     result, source = integer_type(result_name), FORMATS[source_name]
@@ -64,7 +69,7 @@ def _float_to_integer(rounding: str, ftz: str, result_name: str, source_name: st
     from_nan = np.array(has_64_bits << limits.bits - 1, np.uint64).astype(result)
 
     def compute(a: Array) -> Integers:
-        whole = TO_INTEGER[rounding](source.decode(a, bool(ftz) and source_name == "f32"))
+        whole = TO_INTEGER[rounding](source.decode(a, bool(ftz)))
         converted = np.maximum(whole, limits.min).astype(result)
         converted = np.where(whole >= float(limits.max), result.type(limits.max), converted)
         return np.where(np.isnan(whole), from_nan, converted)
@@ -77,6 +82,15 @@ def _float_to_float(
     rounding: str, to_whole: str, ftz: str, sat: str, result_name: str, source_name: str
 ) -> Forms:
     result, source = FORMATS[result_name], FORMATS[source_name]
+    names = {result_name, source_name}
+    if (ftz and "f32" not in names) or (sat and "bf16" in names):
+        return
+    if rounding:  # only a change of type rounds the fraction, and only a narrowing must
+        is_legal = len(names) == 1 if to_whole else result.dtype.itemsize < source.dtype.itemsize
+    else:
+        is_legal = result.dtype.itemsize >= source.dtype.itemsize
+    if not is_legal and not (names == {"f16", "bf16"} and not to_whole):
+        return
 
     def compute(a: Array) -> Array:
         values = source.decode(a, bool(ftz) and source_name == "f32")
@@ -89,7 +103,8 @@ def _float_to_float(
     yield Operation(compute, (source.dtype,), (result.dtype,))
 
 
-@instruction("cvt.(rn|rz)(.relu)?(.satfinite)?.(f16|f16x2|bf16|bf16x2|tf32).f32")
+@instruction("cvt.(rn|rz)(.relu)?(.satfinite)?.(f16|f16x2|bf16|bf16x2).f32")
+@instruction("cvt.(rn|rz)(.relu)?().(tf32).f32")
 @instruction("cvt.(rna)()(.satfinite)?.(tf32).f32")
 def _narrow_single(rounding: str, relu: str, finite: str, result_name: str) -> Forms:
     result = FORMATS[result_name.removesuffix("x2")]
@@ -104,3 +119,36 @@ def _narrow_single(rounding: str, relu: str, finite: str, result_name: str) -> F
         yield Operation(lambda high, low: join(compute(low), compute(high)), (F32, F32), (U32,))
     else:
         yield Operation(compute, (F32,), (result.dtype,))
+
+
+@instruction("cvt.rn.satfinite(.relu)?.(e4m3|e5m2)x2.(f32|f16x2)")
+def _to_byte_floats(relu: str, result_name: str, source_name: str) -> Forms:
+    def pack(*low_first: Floats) -> Integers:
+        return join(*(BYTE_FORMATS[result_name].encode(clamped(x, relu)) for x in low_first))
+
+    if source_name == "f32":
+        yield Operation(lambda high, low: pack(low, high), (F32, F32), (U16,))
+    else:
+        yield Operation(lambda a: pack(*map(FORMATS["f16"].decode, split(a, 2))), (U32,), (U16,))
+
+
+@instruction("cvt.rn(.relu)?.f16x2.(e4m3|e5m2)x2")
+def _from_byte_floats(relu: str, source_name: str) -> Forms:
+    def widen(codes: Integers) -> Array:
+        return FORMATS["f16"].encode(clamped(BYTE_FORMATS[source_name].decode(codes), relu))
+
+    yield Operation(lambda a: join(*map(widen, split(a, 2))), (U16,), (U32,))
+
+
+@instruction("cvt.pack.sat.([su]16).s32")
+@instruction("cvt.pack.sat.([su]8).s32.b32")
+def _pack_integers(field_name: str) -> Forms:
+    field = integer_type(field_name)
+
+    def pack(high: Integers, low: Integers) -> Integers:
+        return join(saturate(low, field), saturate(high, field))
+
+    if field.itemsize == 2:
+        yield Operation(pack, (S32, S32), (U32,))
+    else:
+        yield Operation(lambda a, b, rest: rest << 16 | pack(a, b), (S32, S32, U32), (U32,))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...algebra.arrays import Array
-from .registry import F32, F64, U16, U32, join, split, unsigned
+from .registry import F32, F64, U16, U32, Integers, join, split, unsigned
 
 Floats = NDArray[np.floating]
 
@@ -74,10 +75,45 @@ FORMATS = {
 }
 
 
+@dataclass(frozen=True)
+class ByteFormat:
+    """An 8-bit float, which is small enough to be a table."""
+
+    fraction_bits: int
+    smallest_normal: float
+    finite_codes: int  # the magnitudes from this one on are infinity or NaN
+    has_infinity: bool
+
+    @cached_property
+    def _magnitudes(self) -> Floats:
+        exponent, fraction = np.divmod(np.arange(128), 2**self.fraction_bits)
+        significand = (exponent > 0) + fraction / 2**self.fraction_bits
+        table: Floats = significand * self.smallest_normal * 2.0 ** np.maximum(exponent - 1, 0)
+        table[self.finite_codes :] = np.nan
+        table[self.finite_codes] = np.inf if self.has_infinity else np.nan
+        return table
+
+    def decode(self, codes: Integers) -> Floats:
+        return np.concatenate([self._magnitudes, -self._magnitudes])[codes]
+
+    def encode(self, values: Floats) -> Integers:
+        """Rounds to the nearest finite value."""
+        nearest = round_to_precision(np.abs(values), self.fraction_bits, self.smallest_normal, "rn")
+        codes = np.searchsorted(self._magnitudes[: self.finite_codes - 1], nearest)
+        return np.where(np.isnan(values), 0x7F, codes + 0x80 * np.signbit(values)).astype(np.uint8)
+
+
+BYTE_FORMATS = {
+    "e4m3": ByteFormat(3, 2.0**-6, finite_codes=0x7F, has_infinity=False),
+    "e5m2": ByteFormat(2, 2.0**-14, finite_codes=0x7C, has_infinity=True),
+}
+
+
 def round_to_precision(values: Floats, fraction_bits: int, smallest: float, mode: str) -> Floats:
     """Rounds to a format whose smallest normal number is `smallest`, and which has no largest."""
     exponent = np.frexp(np.maximum(np.abs(values), smallest))[1] - 1 - fraction_bits
-    return np.ldexp(TO_INTEGER[mode](np.ldexp(values, -exponent)), exponent)
+    rounded: Floats = np.ldexp(TO_INTEGER[mode](np.ldexp(values, -exponent)), exponent)
+    return rounded
 
 
 def canonical(result: Floats) -> Floats:

@@ -92,7 +92,8 @@ def _high_product(a: Integers, b: Integers) -> Integers:
     a_low, a_high, b_low, b_high = a & 0xFFFFFFFF, a >> 32, b & 0xFFFFFFFF, b >> 32
     first = a_high * b_low + (unsigned(a_low * b_low) >> 32).view(a.dtype)
     second = a_low * b_high + (first & 0xFFFFFFFF)
-    return a_high * b_high + (first >> 32) + (second >> 32)
+    high: Integers = a_high * b_high + (first >> 32) + (second >> 32)
+    return high
 
 
 @instruction("(mul|mad)24.(lo|hi).([su]32)")

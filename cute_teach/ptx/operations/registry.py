@@ -40,17 +40,18 @@ class Operation:
 
 Forms = Iterator[Operation]  # what an opcode means, for each number of operands that it may have
 _Builder = Callable[..., Forms]
-_BUILDERS: list[tuple[str, _Builder]] = []
+BUILDERS: list[tuple[str, _Builder]] = []
 
 
 def instruction(pattern: str) -> Callable[[_Builder], _Builder]:
     """Registers a function for the opcodes that match a regular expression.
 
-    A dot in the pattern is a plain dot. The function gets the groups, with "" for an absent one.
+    A dot in the pattern is a plain dot, and nothing repeats, so that its opcodes can be listed and
+    measured on a GPU. The function gets the groups, with "" for an absent one.
     """
 
     def register(builder: _Builder) -> _Builder:
-        _BUILDERS.append((pattern.replace(".", r"\."), builder))
+        BUILDERS.append((pattern.replace(".", r"\."), builder))
         return builder
 
     return register
@@ -59,7 +60,7 @@ def instruction(pattern: str) -> Callable[[_Builder], _Builder]:
 @cache
 def find_operation(opcode: str, results: int, sources: int) -> Operation | None:
     """The operation with this many operands, not counting the carry, or None if there is none."""
-    for pattern, builder in _BUILDERS:
+    for pattern, builder in BUILDERS:
         if match := re.fullmatch(pattern, opcode):
             for form in builder(*match.groups("")):
                 counts = len(form.results) - form.writes_carry, len(form.sources) - form.reads_carry

@@ -13,7 +13,7 @@ from fractions import Fraction
 import numpy as np
 
 from .formats import Floats, canonical
-from .registry import F32, F64, unsigned
+from .registry import F32, F64, Integers, unsigned
 
 FORMULAS: dict[str, Callable[..., Floats]] = {
     "add": lambda a, b: a + b,
@@ -39,7 +39,8 @@ def odd_sum(a: Floats, b: Floats, rounding: str = "rn") -> Floats:
     total, error = _sum_and_error(a, b)
     inexact = np.abs(error) > 0
     truncated = unsigned(total) - (inexact & (np.signbit(error) != np.signbit(total)))
-    return (truncated | inexact).view(F64)
+    odd: Integers = truncated | inexact
+    return odd.view(F64)
 
 
 def narrow_result(name: str, rounding: str, *values: Floats) -> Floats:
