@@ -22,6 +22,7 @@ from ..tensors.element_types import ElementType, bool_t, require_type
 from ..tensors.memory import Allocation
 from ..tensors.pointers import Pointer
 from ..tensors.predicate import Predicate
+from ..tensors.recasting import recast_in_lanes
 from ..tensors.tensor import Tensor
 from ..tensors.tiled_copy import ThrCopy, TiledCopy
 from . import arithmetic
@@ -231,6 +232,8 @@ class Evaluator(ABC):
                 return function(integer(args[0]))
             case "recast" if args[1] == bool_t:
                 raise CuteError("A recast to bool_t packs the bits.", fix="Recast to uint1_t.")
+            case "recast":
+                return self.derived(recast_in_lanes(args[0], args[1], self.mask), function, args)
         if word.makes_registers:
             return function(*args)
         return self.apply(function, args)

@@ -101,6 +101,11 @@ def test_bounds_survive_every_view(view, pitch, tile):
     assert kinds(lines, matrix) == ["outside-tensor"] * tile
 
 
+def test_a_recast_that_no_thread_reaches_is_no_mistake():
+    lines = ["if B.stride[0] % 4 == 0:", "    cute.clear(cute.recast(B, cute.uint128_t))"]
+    assert kinds(lines, np.zeros((4, 10), np.float32)[:, :8]) == []
+
+
 def test_a_tile_that_was_recast_before_the_call_keeps_its_bounds():
     tile = cute.local_tile(cute.from_numpy(np.zeros((9, 12), np.float32)), (8, 8), (0, 1))
     assert kinds(["cute.clear(B)"], cute.recast(tile, cute.uint64_t)) == ["outside-tensor"]
