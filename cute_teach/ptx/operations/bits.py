@@ -121,12 +121,18 @@ def _low_ones(count: Integers, dtype: np.dtype[np.integer]) -> Integers:
     return ~(~np.zeros((), dtype) << count.astype(dtype))
 
 
+def _field_operand(n: Integers, dtype: np.dtype[np.integer]) -> Integers:
+    """The manual allows 0 to 255. Past that, a GPU takes the low byte, but only for 32 bits."""
+    kept: Integers = n & 255 if dtype.itemsize == 4 else n
+    return kept.astype(dtype)
+
+
 @instruction("bfe.([su](?:32|64))")
 def _extract_field(type_name: str) -> Forms:
     dtype = integer_type(type_name)
 
     def compute(a: Integers, start: Integers, length: Integers) -> Integers:
-        shifted, length = a >> (start & 255).astype(dtype), (length & 255).astype(dtype)
+        shifted, length = a >> _field_operand(start, dtype), _field_operand(length, dtype)
         mask = _low_ones(length, dtype)
         if dtype.kind == "u":
             return shifted & mask
@@ -141,8 +147,9 @@ def _insert_field(type_name: str) -> Forms:
     dtype = integer_type(type_name)
 
     def compute(field: Integers, base: Integers, start: Integers, length: Integers) -> Integers:
-        mask = _low_ones(length & 255, dtype) << (start & 255)
-        return base & ~mask | field << (start & 255) & mask
+        start = _field_operand(start, dtype)
+        mask = _low_ones(_field_operand(length, dtype), dtype) << start
+        return base & ~mask | field << start & mask
 
     yield _BitMove(compute, (dtype, dtype, U32, U32), (dtype,))
 

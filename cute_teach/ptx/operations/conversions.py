@@ -3,7 +3,17 @@
 import numpy as np
 
 from ...algebra.arrays import Array
-from .formats import BYTE_FORMATS, FORMATS, TO_INTEGER, Floats, clamped
+from .formats import (
+    BYTE_FORMATS,
+    FORMATS,
+    TF32_BITS,
+    TO_INTEGER,
+    Floats,
+    canonical,
+    clamped,
+    format_of,
+    with_double_nans,
+)
 from .integers import saturate
 from .registry import (
     F32,
@@ -18,6 +28,7 @@ from .registry import (
     integer_type,
     join,
     split,
+    unsigned,
 )
 from .rounding import double_result, odd_sum
 
@@ -77,40 +88,55 @@ def _float_to_integer(rounding: str, ftz: str, result_name: str, source_name: st
     yield Operation(compute, (source.dtype,), (result,))
 
 
-@instruction(f"cvt(?:.(r[nzmp])(i?))?(.ftz)?(.sat)?.{_FLOAT}.{_FLOAT}")
+@instruction("cvt.(f32).(f32|bf16)")
+@instruction("cvt.(f64).(f64)")
+def _copy_float(result_name: str, source_name: str) -> Forms:
+    """These only move bits, so even a NaN stays as it is."""
+    result, source = FORMATS[result_name], FORMATS[source_name]
+    yield Operation(source.as_carrier, (source.dtype,), (result.dtype,))
+
+
+@instruction(f"cvt.(r[nzmp])(i?)(.ftz)?(.sat)?.{_FLOAT}.{_FLOAT}")
+@instruction(f"cvt()()(.ftz)?(.sat)?.{_FLOAT}.{_FLOAT}")
 def _float_to_float(
     rounding: str, to_whole: str, ftz: str, sat: str, result_name: str, source_name: str
 ) -> Forms:
     result, source = FORMATS[result_name], FORMATS[source_name]
-    names = {result_name, source_name}
-    if (ftz and "f32" not in names) or (sat and "bf16" in names):
-        return
-    if rounding:  # only a change of type rounds the fraction, and only a narrowing must
-        is_legal = len(names) == 1 if to_whole else result.dtype.itemsize < source.dtype.itemsize
+    names, narrows = {result_name, source_name}, result.dtype.itemsize < source.dtype.itemsize
+    if to_whole:
+        rounds_legally = len(names) == 1
     else:
-        is_legal = result.dtype.itemsize >= source.dtype.itemsize
-    if not is_legal and not (names == {"f16", "bf16"} and not to_whole):
+        rounds_legally = bool(rounding) == narrows or names == {"f16", "bf16"}
+    if not rounds_legally or (ftz and "f32" not in names) or (sat and "bf16" in names):
         return
+    rounding = rounding or "rn"
 
     def compute(a: Array) -> Array:
-        values = source.decode(a, bool(ftz) and source_name == "f32")
+        if ftz and source_name == "f32" and result_name != "f16":  # as measured
+            a = canonical(source.flushed(a.view(F32)))
+        values = source.decode(a)
+        if "f64" in names:
+            values = with_double_nans(values, values)
         if to_whole:
             values = TO_INTEGER[rounding](values)
         if ftz and result_name == "f32":
-            values = result.flushed(result.rounded(values, rounding or "rn"))
-        return result.encode(clamped(values, sat), rounding or "rn")
+            values = result.flushed_result(values, rounding)
+        return result.encode(clamped(values, sat), rounding, keeps_nan="f64" in names)
 
-    yield Operation(compute, (source.dtype,), (result.dtype,))
+    if names == {"f16", "f32"} and (rounding, ftz, sat) == ("rn", "", ""):
+        yield Operation(
+            lambda a: canonical(a.astype(result.dtype)), (source.dtype,), (result.dtype,)
+        )
+    else:
+        yield Operation(compute, (source.dtype,), (result.dtype,))
 
 
 @instruction("cvt.(rn|rz)(.relu)?(.satfinite)?.(f16|f16x2|bf16|bf16x2).f32")
-@instruction("cvt.(rn|rz)(.relu)?().(tf32).f32")
-@instruction("cvt.(rna)()(.satfinite)?.(tf32).f32")
 def _narrow_single(rounding: str, relu: str, finite: str, result_name: str) -> Forms:
-    result = FORMATS[result_name.removesuffix("x2")]
+    result = format_of(result_name)
 
     def compute(a: Floats) -> Array:
-        values = clamped(a.astype(F64), relu)
+        values = clamped(a, relu)
         if finite:
             values = np.clip(values, -result.largest, result.largest)
         return result.encode(values, rounding)
@@ -119,6 +145,27 @@ def _narrow_single(rounding: str, relu: str, finite: str, result_name: str) -> F
         yield Operation(lambda high, low: join(compute(low), compute(high)), (F32, F32), (U32,))
     else:
         yield Operation(compute, (F32,), (result.dtype,))
+
+
+@instruction("cvt.(rn|rz)(.relu)?.tf32.f32")
+def _to_tf32(rounding: str, relu: str) -> Forms:
+    def compute(a: Floats) -> Integers:
+        return unsigned(FORMATS["tf32"].encode(clamped(a, relu), rounding)) & TF32_BITS
+
+    yield Operation(compute, (F32,), (U32,))
+
+
+@instruction("cvt.rna(.satfinite)?.tf32.f32")
+def _to_tf32_away_from_zero(finite: str) -> Forms:
+    """A GPU does this one with integer instructions, which treat a NaN as they do an infinity."""
+
+    def compute(a: Floats) -> Integers:
+        bits = np.where(np.isfinite(a), unsigned(a) + 0x1000, unsigned(a))  # half of a last place
+        if finite:
+            bits = np.where(np.isfinite(bits.view(F32)), bits, bits - 0x2000)
+        return unsigned(bits) & TF32_BITS
+
+    yield Operation(compute, (F32,), (U32,))
 
 
 @instruction("cvt.rn.satfinite(.relu)?.(e4m3|e5m2)x2.(f32|f16x2)")

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ...algebra.arrays import Array
-from .formats import Floats, canonical, clamped, format_of, on_both_halves
-from .registry import U32, Forms, Operation, instruction
+from .formats import Floats, canonical, clamped, format_of, on_both_halves, with_double_nans
+from .registry import F64, U32, Forms, Operation, instruction, unsigned
 from .rounding import FORMULAS, double_fma, double_result, narrow_result, single_fma
 
 _ROUNDING = "(r[nzmp])"
@@ -32,7 +32,7 @@ def _through_doubles(
     def compute(*sources: Array) -> Array:
         result = formula(*(number.decode(source, bool(ftz)) for source in sources))
         if ftz:
-            result = number.flushed(number.rounded(result, rounding))
+            result = number.flushed_result(result, rounding)
         return number.encode(clamped(result, clamp), rounding)
 
     return compute
@@ -48,15 +48,15 @@ def _through_doubles(
 def _arithmetic(name: str, rounding: str, ftz: str, clamp: str, type_name: str) -> Forms:
     name, rounding = name.replace("mad", "fma"), rounding or "rn"
     count, formula = _OPERAND_COUNTS.get(name, 2), FORMULAS[name]
-    if (rounding, ftz, clamp, type_name) != ("rn", "", "", "f32"):
-        exact = partial(narrow_result, name, rounding)
-        yield _elementwise(
-            _through_doubles(exact, type_name, ftz, rounding, clamp), count, type_name
-        )
-    elif name == "fma":
+    is_plain = (rounding, ftz, clamp) == ("rn", "", "")
+    if is_plain and name != "fma" and not type_name.startswith("bf16"):
+        yield _elementwise(lambda *sources: canonical(formula(*sources)), count, type_name)
+    elif is_plain and type_name == "f32":
         yield _elementwise(single_fma, count, type_name)
     else:
-        yield _elementwise(lambda *sources: canonical(formula(*sources)), count, type_name)
+        exact = partial(narrow_result, name, rounding)
+        compute = _through_doubles(exact, type_name, ftz, rounding, clamp)
+        yield _elementwise(compute, count, type_name)
 
 
 @instruction(f"(add|sub|mul)(?:.{_ROUNDING})?.f64")
@@ -66,14 +66,30 @@ def _double_arithmetic(name: str, rounding: str) -> Forms:
     formula = double_fma if name == "fma" else FORMULAS[name]
     if rounding not in ("", "rn"):
         formula = partial(double_result, name, rounding)
-    yield _elementwise(formula, _OPERAND_COUNTS.get(name, 2), "f64")
+    count = _OPERAND_COUNTS.get(name, 2)
+    nan_order = {"fma": (0, 2, 1), "div": (1, 0)}.get(name, range(count))  # the last one wins
+
+    def compute(*sources: Floats) -> Floats:
+        return with_double_nans(formula(*sources), *(sources[i] for i in nan_order))
+
+    yield _elementwise(compute, count, "f64")
+
+
+def _without_rounding(
+    formula: Callable[..., Floats], count: int, type_name: str, ftz: str
+) -> Operation:
+    """For a formula that gives a new array of its sources' values, with any signs."""
+    if type_name == "f64":
+        return _elementwise(lambda *xs: with_double_nans(formula(*xs), *xs), count, type_name)
+    if type_name == "f32" and not ftz:
+        return _elementwise(lambda *xs: canonical(formula(*xs)), count, type_name)
+    return _elementwise(_through_doubles(formula, type_name, ftz), count, type_name)
 
 
 @instruction("(abs|neg)(.ftz)?.(f16|f16x2|f32)")
 @instruction("(abs|neg)().(bf16|bf16x2|f64)")
 def _change_sign(name: str, ftz: str, type_name: str) -> Forms:
-    formula = np.abs if name == "abs" else np.negative
-    yield _elementwise(_through_doubles(formula, type_name, ftz), 1, type_name)
+    yield _without_rounding(np.abs if name == "abs" else np.negative, 1, type_name, ftz)
 
 
 @instruction("copysign.(f32|f64)")
@@ -90,7 +106,7 @@ def _extreme(name: str, ftz: str, keeps_nan: str, type_name: str) -> Forms:
         a_wins = (low < high) | ((low == high) & np.signbit(low))  # -0 is less than +0
         return np.where(a_wins | np.isnan(a if keeps_nan else b), a, b)
 
-    yield _elementwise(_through_doubles(formula, type_name, ftz), 2, type_name)
+    yield _without_rounding(formula, 2, type_name, ftz)
 
 
 _APPROXIMATED: dict[str, Callable[..., Floats]] = {
@@ -109,12 +125,24 @@ _APPROXIMATED: dict[str, Callable[..., Floats]] = {
 @instruction("(tanh).approx().(f32|f16|f16x2|bf16|bf16x2)")
 @instruction("(ex2).approx().(f16|f16x2)")
 @instruction("(ex2).approx(.ftz).(bf16|bf16x2)")
-@instruction("(rcp|rsqrt).approx(.ftz).(f64)")
 @instruction("(rsqrt).approx().(f64)")
 def _approximation(name: str, ftz: str, type_name: str) -> Forms:
     """The nearest value to the true one. A GPU's is within the error that the manual allows."""
     compute = _through_doubles(_APPROXIMATED[name], type_name, ftz)
     yield _elementwise(compute, 2 if name == "div" else 1, type_name, is_exact=False)
+
+
+@instruction("(rcp|rsqrt).approx.ftz.f64")
+def _rough_approximation(name: str) -> Forms:
+    """A first guess for Newton's method, from the high 32 bits to the high 32 bits."""
+
+    def high_word(x: Floats) -> Floats:
+        return (unsigned(x) >> 32 << 32).view(F64)
+
+    compute = _through_doubles(
+        lambda a: high_word(_APPROXIMATED[name](high_word(a))), "f64", ".ftz"
+    )
+    yield _elementwise(compute, 1, "f64", is_exact=False)
 
 
 @instruction("div.approx(.ftz)?.f32")

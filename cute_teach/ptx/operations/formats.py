@@ -17,7 +17,6 @@ TO_INTEGER: dict[str, Callable[[Floats], Floats]] = {
     "rz": np.trunc,
     "rm": np.floor,
     "rp": np.ceil,
-    "rna": lambda x: np.trunc(x + np.copysign(0.5, x)),  # a tie goes away from zero
 }
 
 
@@ -39,31 +38,37 @@ class FloatFormat:
     def _dropped_bits(self) -> int:
         return 8 * (self.carrier.itemsize - self.dtype.itemsize)
 
-    def decode(self, stored: Array, flush: bool = False) -> Floats:
-        """The exact values, as doubles. `flush` turns subnormal numbers into zeros."""
+    def as_carrier(self, stored: Array) -> Floats:
         if self._dropped_bits:
             stored = unsigned(stored).astype(f"u{self.carrier.itemsize}") << self._dropped_bits
-        values = stored.view(self.carrier).astype(F64)
+        return stored.view(self.carrier)
+
+    def decode(self, stored: Array, flush: bool = False) -> Floats:
+        """The exact values, as doubles. `flush` turns subnormal numbers into zeros."""
+        values = self.as_carrier(stored).astype(F64)
         return self.flushed(values) if flush else values
 
     def flushed(self, values: Floats) -> Floats:
         return np.where(np.abs(values) < self.smallest_normal, values * 0, values)
 
-    def encode(self, values: Floats, rounding: str = "rn") -> Array:
-        """Rounds doubles to this format. Any NaN becomes the GPU's: all ones but the sign."""
+    def flushed_result(self, values: Floats, rounding: str) -> Floats:
+        """`.ftz` judges a result after rounding it to full precision, as if it were normal."""
+        rounded = _round(values, self.fraction_bits, self.smallest_normal / 2, rounding)
+        return np.where(np.abs(rounded) < self.smallest_normal, values * 0, values)
+
+    def encode(self, values: Floats, rounding: str = "rn", keeps_nan: bool = False) -> Array:
+        """Rounds to this format. A NaN becomes the canonical one, unless it `keeps_nan`'s bits."""
         if self.dtype == F64:
             return values
         if rounding != "rn" or self.dtype != self.carrier:
-            values = self.rounded(values, rounding)
-        bits = unsigned(canonical(values.astype(self.carrier))) >> self._dropped_bits
+            rounded = _round(values, self.fraction_bits, self.smallest_normal, rounding)
+            # Rounding toward zero never makes an infinity.
+            low = -self.largest if rounding in ("rz", "rp") else -np.inf
+            high = self.largest if rounding in ("rz", "rm") else np.inf
+            values = np.where(np.isfinite(values), np.clip(rounded, low, high), values)
+        narrow = values.astype(self.carrier)
+        bits = unsigned(narrow if keeps_nan else canonical(narrow)) >> self._dropped_bits
         return bits.astype(f"u{self.dtype.itemsize}", copy=False).view(self.dtype)
-
-    def rounded(self, values: Floats, rounding: str) -> Floats:
-        result = round_to_precision(values, self.fraction_bits, self.smallest_normal, rounding)
-        # Rounding toward zero never makes an infinity.
-        low = -self.largest if rounding in ("rz", "rp") else -np.inf
-        high = self.largest if rounding in ("rz", "rm") else np.inf
-        return np.where(np.isinf(values), values, np.clip(result, low, high))
 
 
 FORMATS = {
@@ -73,6 +78,7 @@ FORMATS = {
     "f32": FloatFormat(F32, F32, 23),
     "f64": FloatFormat(F64, F64, 52),
 }
+TF32_BITS = 0xFFFFE000  # those of a single that a tf32 keeps
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ class ByteFormat:
 
     def encode(self, values: Floats) -> Integers:
         """Rounds to the nearest finite value."""
-        nearest = round_to_precision(np.abs(values), self.fraction_bits, self.smallest_normal, "rn")
+        nearest = _round(np.abs(values), self.fraction_bits, self.smallest_normal, "rn")
         codes = np.searchsorted(self._magnitudes[: self.finite_codes - 1], nearest)
         return np.where(np.isnan(values), 0x7F, codes + 0x80 * np.signbit(values)).astype(np.uint8)
 
@@ -109,7 +115,7 @@ BYTE_FORMATS = {
 }
 
 
-def round_to_precision(values: Floats, fraction_bits: int, smallest: float, mode: str) -> Floats:
+def _round(values: Floats, fraction_bits: int, smallest: float, mode: str) -> Floats:
     """Rounds to a format whose smallest normal number is `smallest`, and which has no largest."""
     exponent = np.frexp(np.maximum(np.abs(values), smallest))[1] - 1 - fraction_bits
     rounded: Floats = np.ldexp(TO_INTEGER[mode](np.ldexp(values, -exponent)), exponent)
@@ -117,11 +123,22 @@ def round_to_precision(values: Floats, fraction_bits: int, smallest: float, mode
 
 
 def canonical(result: Floats) -> Floats:
-    """Puts the GPU's NaN in the place of every NaN, in an array that is not a source."""
+    """Up to 32 bits, a GPU has one NaN: all ones but the sign. This changes `result` in place."""
     is_nan = np.isnan(result)
     if is_nan.any():
         unsigned(result)[is_nan] = (1 << 8 * result.itemsize - 1) - 1
     return result
+
+
+def with_double_nans(result: Floats, *sources: Floats) -> Floats:
+    """A double's NaN is that of the last source that has one, made quiet, or else a new one."""
+    is_nan = np.isnan(result)
+    if not is_nan.any():
+        return result
+    bits: Integers = np.array(0xFFF8 << 48, np.uint64)
+    for source in sources:
+        bits = np.where(np.isnan(source), unsigned(source) | 1 << 51, bits)
+    return np.where(is_nan, bits.view(F64), result)
 
 
 def clamped(values: Floats, modifier: str) -> Floats:

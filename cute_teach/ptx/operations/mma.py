@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...algebra.arrays import Array, Bools
-from .formats import BYTE_FORMATS, FORMATS, Floats, canonical
+from .formats import BYTE_FORMATS, FORMATS, TF32_BITS, Floats, canonical
 from .integers import saturate
 from .registry import (
     F32,
@@ -35,9 +35,9 @@ def _elements(words: Array, type_name: str) -> Floats:
         case "f64":
             return words.view(F64)
         case "tf32":
-            return (words.view(U32) & 0xFFFFE000).view(F32)  # tensor cores ignore the low bits
+            return (words.view(U32) & TF32_BITS).view(F32)  # tensor cores ignore the low bits
         case "bf16":
-            return (words.view(np.uint16).astype(U32) << 16).view(F32)
+            return FORMATS["bf16"].as_carrier(words.view(np.uint16))
         case "f16":
             return words.view(np.float16).astype(F32)
         case "s8" | "u8":

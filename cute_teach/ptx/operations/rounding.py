@@ -93,25 +93,20 @@ def _halves(x: Floats) -> tuple[Floats, Floats]:
 def double_result(name: str, rounding: str, *values: Floats) -> Floats:
     """Any operation on doubles in any rounding, slowly, through exact fractions."""
     values = np.broadcast_arrays(*values)
-    result = FORMULAS[name](*values)
+    result = FORMULAS[name](*values)  # right for zeros, infinities and NaN, with two exceptions
     if rounding == "rm" and name in ("add", "sub", "fma"):  # here alone, x - x is -0
-        result = -FORMULAS[name](
-            *(x if (name, i) == ("fma", 1) else -x for i, x in enumerate(values))
-        )
+        result = -FORMULAS[name](-values[0], *values[1:-1], -values[-1])
     finite = np.isfinite(values).all(axis=0)
     if name == "fma":  # a product that only overflows doesn't cancel an infinity
         result = np.where(np.isfinite(values[:2]).all(axis=0) & ~finite, values[2], result)
     elif name in ("div", "rcp", "sqrt"):
         finite &= values[0] > 0 if name == "sqrt" else values[-1] != 0
+    formula = _root if name == "sqrt" else FORMULAS[name]
     for index in zip(*np.nonzero(finite), strict=True):
-        operands = [Fraction(float(x[index])) for x in values]
-        if exact := _root(*operands) if name == "sqrt" else _exactly(name)(*operands):
+        exact = formula(*(Fraction(float(x[index])) for x in values))
+        if isinstance(exact, Fraction) and exact != 0:
             result[index] = _nearby_double(exact, rounding)
     return result
-
-
-def _exactly(name: str) -> Callable[..., Fraction]:
-    return FORMULAS[name]
 
 
 def _root(x: Fraction) -> Fraction:
