@@ -118,12 +118,12 @@ def test_lop3_of_the_manuals_three_constants_is_its_table():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("tiny", [False, True])
 def test_fma_rounds_once(dtype, tiny):
-    """Each product is within a hair of half of c's last place, where rounding twice goes wrong."""
+    """Each product is a hair under 1.5 of c's last place, where rounding twice goes wrong."""
     rng, info = np.random.default_rng(1), np.finfo(dtype)
     c = (rng.uniform(-1, 1, 300) * (info.smallest_normal if tiny else 1000)).astype(dtype)
-    hair = (rng.integers(1, 20, 300) * info.eps).astype(dtype)
+    hair = (rng.integers(1, 20, 300) * 2 * info.eps).astype(dtype)
     a, b = (1 + hair) * (np.spacing(c) * dtype(2.0**60)), (1 - hair) * dtype(2.0**-61)
-    b *= rng.choice([-1, 1], 300).astype(dtype)
+    b *= rng.choice([-3, 3], 300).astype(dtype)
     results = compute(f"fma.rn.f{info.bits}", a, b, c)
     assert (results != (a.astype(float) * b + c).astype(dtype)).any()
     for row in zip(

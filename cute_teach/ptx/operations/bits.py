@@ -123,8 +123,8 @@ def _low_ones(count: Integers, dtype: np.dtype[np.integer]) -> Integers:
 
 def _field_operand(n: Integers, dtype: np.dtype[np.integer]) -> Integers:
     """The manual allows 0 to 255. Past that, a GPU takes the low byte, but only for 32 bits."""
-    kept: Integers = n & 255 if dtype.itemsize == 4 else n
-    return kept.astype(dtype)
+    operand: Integers = (n & 255 if dtype.itemsize == 4 else n).astype(dtype)
+    return operand
 
 
 @instruction("bfe.([su](?:32|64))")
