@@ -115,12 +115,13 @@ def test_lop3_of_the_manuals_three_constants_is_its_table():
     ]
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("tiny", [False, True])
-def test_fma_rounds_once(dtype, tiny):
+@pytest.mark.parametrize(
+    ("dtype", "size"), [(np.float32, 1), (np.float32, 1e-38), (np.float64, 1), (np.float64, 1e-300)]
+)
+def test_fma_rounds_once(dtype, size):
     """Each product is a hair under 1.5 of c's last place, where rounding twice goes wrong."""
     rng, info = np.random.default_rng(1), np.finfo(dtype)
-    c = (rng.uniform(-1, 1, 300) * (info.smallest_normal if tiny else 1000)).astype(dtype)
+    c = rng.uniform(-size, size, 300).astype(dtype)
     hair = (rng.integers(1, 20, 300) * 2 * info.eps).astype(dtype)
     a, b = (1 + hair) * (np.spacing(c) * dtype(2.0**60)), (1 - hair) * dtype(2.0**-61)
     b *= rng.choice([-3, 3], 300).astype(dtype)

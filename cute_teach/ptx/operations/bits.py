@@ -123,8 +123,7 @@ def _low_ones(count: Integers, dtype: np.dtype[np.integer]) -> Integers:
 
 def _field_operand(n: Integers, dtype: np.dtype[np.integer]) -> Integers:
     """The manual allows 0 to 255. Past that, a GPU takes the low byte, but only for 32 bits."""
-    operand: Integers = (n & 255 if dtype.itemsize == 4 else n).astype(dtype)
-    return operand
+    return (n & 255 if dtype.itemsize == 4 else n).astype(dtype)
 
 
 @instruction("bfe.([su](?:32|64))")
@@ -167,7 +166,7 @@ def _extend_low_bits(mode: str, type_name: str) -> Forms:
     dtype = integer_type(type_name)
 
     def compute(a: Integers, length: Integers) -> Integers:
-        dropped = (32 - _amount(length, mode)).view(dtype)
+        dropped: Integers = (32 - _amount(length, mode)).view(dtype)
         return a << dropped >> dropped
 
     yield _BitMove(compute, (dtype, U32), (dtype,))
