@@ -4,14 +4,16 @@
     python -m tools.check_against_cute --recorded --random 0 # everything in tests/cases/cute
     python -m tools.check_against_cute --random 200 --seed 7 --topics swizzle partition
 
-Each case must print the same text and give the same offsets. Where CuTe refuses, the model must
-quote its static_assert. Where the model raises UnsoundError, `.cute_result` must be what CuTe
-prints. `parse` must read each case's C++ the same way. The exit status is 1 if anything differs.
+Each case must print the same text and give the same offsets or TMA descriptor.
+Where CuTe refuses, the model must quote its static_assert. Where the model raises UnsoundError,
+`.cute_result` must be what CuTe prints. `parse` must read the C++ of each case without an MMA or
+TMA the same way. The exit status is 1 if anything differs.
 """
 
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -27,6 +29,8 @@ from tools.cute_oracle.topics import TOPICS, random_case
 
 RECORDED = Path(__file__).parents[1] / "tests" / "cases" / "cute"
 BATCH = 40  # cases in a translation unit
+# `parse` hands these to the compiler itself, which takes seconds and would prove nothing.
+NOT_FOR_PARSE = re.compile("mma|MMA|tma")
 
 Case = dict[str, Any]
 
@@ -48,6 +52,7 @@ def options() -> argparse.Namespace:
 def chosen_cases(chosen: argparse.Namespace) -> list[Case]:
     files = [path for path in sorted(RECORDED.glob("*.jsonl")) if path.stem != "pasted"]
     cases = [json.loads(line) for path in files for line in path.read_text().splitlines()]
+    cases = [case for case in cases if "python" in case]
     if chosen.recorded < len(cases):
         cases = random.Random(chosen.seed).sample(cases, chosen.recorded)
     for topic in chosen.topics:
@@ -78,7 +83,7 @@ def answered(compiler: Compiler, cases: list[Case]) -> Iterator[tuple[Case, Answ
 
 def differences(case: Case, model: Answer, real: Answer) -> list[str]:
     others = {"the model": model}
-    if not model.unsound:
+    if not (model.unsound or NOT_FOR_PARSE.search(case["cpp"])):
         others["parse"] = parsed(case["cpp"])
     if "id" in case:
         others[f"the record {case['id']}"] = recorded(case)

@@ -25,7 +25,7 @@ from .integers import (
 from .layout import Layout, Mode, from_parts, has_integer_strides
 from .operation import explained, require_layout
 from .swizzle import MixedBits, Swizzle, mixed_bits
-from .swizzled_layout import ComposedLayout, LayoutLike
+from .swizzled_layout import ComposedLayout, LayoutLike, smem_ptr_flag_bits
 from .tuples import nest_like
 
 __all__ = ["downcast", "upcast"]
@@ -46,6 +46,9 @@ def upcast(x: Scalable, factor: int) -> Scalable:
         base = x.base - (factor.bit_length() - 1)  # below 0, flipped bits fall inside an element
         return Swizzle(max(x.bits + min(base, 0), 0), max(base, 0), x.shift)
     if type(x) is ComposedLayout:
+        if x.flag:  # the swizzle counts bytes, whatever the elements are
+            wider = smem_ptr_flag_bits(x.flag.bits * factor)
+            return ComposedLayout(x.swizzle, 0, upcast(x.inner, factor), wider)
         offset = _shrink_offset(x.offset, factor)
         return ComposedLayout(upcast(x.swizzle, factor), offset, upcast(x.inner, factor))
 
@@ -80,6 +83,9 @@ def downcast(x: Scalable, factor: int) -> Scalable:
     if type(x) is Swizzle:
         return Swizzle(x.bits, x.base + factor.bit_length() - 1, x.shift)
     if type(x) is ComposedLayout:
+        if x.flag:
+            narrower = smem_ptr_flag_bits(x.flag.bits // factor)
+            return ComposedLayout(x.swizzle, 0, downcast(x.inner, factor), narrower)
         offset = x.offset * factor
         if type(x.offset) is MixedBits:
             offset = mixed_bits(value_of(offset), x.offset.mask * factor, x.offset.fixed * factor)
@@ -99,7 +105,11 @@ def downcast(x: Scalable, factor: int) -> Scalable:
     return _each_mode(grow, x)
 
 
-def recast_layout(layout: LayoutLike, old_bits: int, new_bits: int) -> LayoutLike:
+@overload
+def recast_layout(layout: Swizzle, old_bits: int, new_bits: int) -> Swizzle: ...
+@overload
+def recast_layout(layout: LayoutLike, old_bits: int, new_bits: int) -> LayoutLike: ...
+def recast_layout(layout: Scalable, old_bits: int, new_bits: int) -> Scalable:
     common = gcd(old_bits, new_bits)
     if new_bits > common:
         layout = upcast(layout, new_bits // common)

@@ -7,16 +7,35 @@ from typing import TypeAlias, final, overload
 
 from .composition import composition as compose_layouts
 from .errors import CuteError, UnsoundError
-from .integers import Int, as_integer, is_constant, lowest_bit
+from .integers import Int, as_integer, as_static, is_constant, lowest_bit
 from .layout import Layout, M, Mapping, Tiler, Wrapper, has_integer_strides
 from .operation import checking, require_layout, unchecked
 from .soundness import first_difference, indices_to_try
 from .swizzle import Swizzle
 from .swizzled_slice import UnderSwizzle, slice_swizzled
 from .text import to_text
+from .tilers import as_tiler
 from .tuples import Coord, IntTuple, idx2crd, leaves
 
-__all__ = ["ComposedLayout", "composition"]
+__all__ = ["ComposedLayout", "composition", "smem_ptr_flag_bits"]
+
+
+@final
+@dataclass(frozen=True, repr=False)
+class smem_ptr_flag_bits:
+    """In place of an offset: the swizzle waits for a shared pointer to elements of `bits` bits.
+
+    `make_tensor` then moves the swizzle onto that pointer, where it acts on byte addresses.
+    """
+
+    bits: int
+
+    def __post_init__(self) -> None:
+        if as_static(self.bits, "the width of an element") < 1:
+            raise CuteError(f"An element has 1 bit or more, not {self.bits}.")
+
+    def __repr__(self) -> str:
+        return f"smem_ptr[{self.bits}b](unset)"
 
 
 @final
@@ -27,6 +46,7 @@ class ComposedLayout(UnderSwizzle):
     swizzle: Swizzle
     offset: Int
     inner: Layout
+    flag: smem_ptr_flag_bits | None = None  # in Hopper's layouts, whose offset is then 0
 
     def __post_init__(self) -> None:
         if type(self.swizzle) is not Swizzle:
@@ -34,6 +54,10 @@ class ComposedLayout(UnderSwizzle):
                 f"A ComposedLayout starts with a Swizzle, not {self.swizzle!r:.80}.",
                 fix="Write composition(Swizzle(B, M, S), layout).",
             )
+        given: object = self.offset
+        if type(given) is smem_ptr_flag_bits:  # C++ writes it where the offset goes
+            object.__setattr__(self, "flag", given)
+            object.__setattr__(self, "offset", 0)
         object.__setattr__(self, "offset", as_integer(self.offset, "the offset"))
         require_layout(self.inner, "What a swizzle is applied to")
         if not has_integer_strides(self.inner.modes):
@@ -44,7 +68,7 @@ class ComposedLayout(UnderSwizzle):
         return self.inner.shape
 
     def around(self, inner: Layout) -> ComposedLayout:
-        return ComposedLayout(self.swizzle, self.offset, inner)
+        return ComposedLayout(self.swizzle, self.offset, inner, self.flag)
 
     def moved_to(self, offset: Int, inner: Layout) -> ComposedLayout:
         return ComposedLayout(self.swizzle, offset, inner)
@@ -62,7 +86,7 @@ class ComposedLayout(UnderSwizzle):
         return slice_swizzled(self, coord)
 
     def __repr__(self) -> str:
-        return f"{self.swizzle} o {to_text(self.offset)} o {self.inner}"
+        return f"{self.swizzle} o {to_text(self.flag or self.offset)} o {self.inner}"
 
 
 LayoutLike: TypeAlias = Layout | ComposedLayout
@@ -121,13 +145,13 @@ def composition(a: Layout, b: Swizzle | ComposedLayout) -> LayoutLike: ...
 @overload
 def composition(a: Swizzle, b: Layout) -> LayoutLike: ...
 @overload
-def composition(a: Swizzle, b: Int, layout: Layout, /) -> LayoutLike: ...
+def composition(a: Swizzle, b: Int | smem_ptr_flag_bits, layout: Layout, /) -> LayoutLike: ...
 @overload
 def composition(a: Swizzle, b: Swizzle) -> Swizzle: ...
 @overload
 def composition(a: M, b: ComposedLayout) -> M: ...
 def composition(
-    a: Mapping | Swizzle, b: Tiler | Swizzle | ComposedLayout, *more: Layout
+    a: Mapping | Swizzle, b: Tiler | Swizzle | ComposedLayout | smem_ptr_flag_bits, *more: Layout
 ) -> Mapping | Swizzle:
     """`a` after `b`: a layout, tensor or swizzle after a layout or tiler.
 
@@ -156,9 +180,10 @@ def composition(
             return swizzle_from_masks(a.read_mask ^ b.read_mask, a.flip_mask ^ b.flip_mask)
         return _swizzle_first(require_layout(a, "What comes after a swizzle"), b)
     if type(a) is Swizzle:
-        return swizzled(
-            a, as_integer(offset, "the offset"), require_layout(b, "What a swizzle is applied to")
-        )
+        inner = require_layout(b, "What a swizzle is applied to")
+        if type(offset) is smem_ptr_flag_bits:
+            return ComposedLayout(a, 0, inner, offset)
+        return swizzled(a, as_integer(offset, "the offset"), inner)
     if type(b) is ComposedLayout:
         if not is_constant(b.offset, 0):
             raise CuteError(
@@ -175,4 +200,4 @@ def composition(
             with unchecked():
                 error.cute_result = composition(a, b)
             raise
-    return compose_layouts(a, b)
+    return compose_layouts(a, as_tiler(b) if isinstance(b, smem_ptr_flag_bits) else b)

@@ -31,6 +31,12 @@ class Copy_Atom:
                 f"Copy_Atom starts with an instruction, not {self.op!r:.80}.",
                 fix="Write, for one, Copy_Atom(UniversalCopy(uint128_t), float32_t).",
             )
+        if self.op.is_tma:
+            raise CuteError(
+                f"An atom of {self.op} needs more than an element type.",
+                why="Its descriptor comes from the global tensor and the shared layout.",
+                fix=f"Write make_tma_copy({self.op}, global_tensor, shared_layout).",
+            )
         require_type(self.dtype)
         self.src = self._in_elements(self.op.src, "Src")
         self.dst = self._in_elements(self.op.dst, "Dst")

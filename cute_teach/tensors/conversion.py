@@ -48,9 +48,11 @@ def _converted(values: Array, dtype: ElementType) -> Array:
 def _as_float(values: Array, dtype: ElementType) -> Array:
     """Round to the nearest value, ties to even. What is too large becomes infinity."""
     with np.errstate(over="ignore", invalid="ignore"):
-        if dtype == tfloat32_t:  # it adds half of its last place now, and truncates when read
+        if dtype == tfloat32_t:  # a float gains half of the last place, and reading truncates
             single = values.astype(np.float32)
-            return single.view(np.uint32) + np.isfinite(single) * np.uint32(0x1000)
+            return single.view(np.uint32) + (
+                np.isfinite(single) & (values.dtype.kind == "f")
+            ) * np.uint32(0x1000)
         if dtype.bits > 16 or (dtype == half_t and values.dtype == np.float16):
             return values.astype(dtype.numpy)
         single = values.astype(np.float32)  # CuTe's 16-bit types round to a float first

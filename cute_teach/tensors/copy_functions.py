@@ -34,7 +34,12 @@ def copy_aligned(*args: Tensor) -> None:
 
 
 def copy_if(*args: Tensor | Predicate | TiledCopy | Copy_Atom) -> None:
-    """`copy_if(tiled_copy, predicate, src, dst)`. A vector goes by its first element's verdict."""
+    """`copy_if(tiled_copy, predicate, src, dst)`. A vector goes by its first element's verdict.
+
+    The predicate comes from `in_bounds`, or is a tensor of bools.
+    """
+    if len(args) >= 3 and isinstance(flags := args[-3], Tensor) and not flags.holds_coordinates:
+        args = (*args[:-3], Predicate(flags, bounds=()), *args[-2:])
     _move_now(*plan_call("copy_if", args))
 
 

@@ -56,6 +56,7 @@ class CopyOp:
     zero_fills: bool = False  # where the predicate is false, it writes zeros
     matrices: int = 0  # how many 8x8 matrices a warp moves at once
     transposes: bool = False  # each matrix is transposed on the way
+    is_tma: bool = False  # one call moves a whole box, which a descriptor lays out
 
     @property
     def is_warp_wide(self) -> bool:

@@ -20,6 +20,12 @@ from .tensor import Tensor, addresses, require_tensor
 
 
 def check_arguments(atom: object, src: object, dst: object, predicate: object) -> None:
+    if isinstance(atom, Copy_Atom) and atom.op.is_tma:
+        raise CuteError(
+            f"{atom.op} moves data only in a C++ kernel.",
+            why="It works in the background, and threads wait for it with an mbarrier or a fence.",
+            fix="Pass it to a kernel from cpp_kernel(source). show(...) draws what it moves.",
+        )
     source = require_tensor(src, "A copy's source", of_data=True).pointer.dtype
     destination = require_tensor(dst, "A copy's destination", of_data=True).pointer.dtype
     if source != destination:
@@ -38,9 +44,7 @@ def check_arguments(atom: object, src: object, dst: object, predicate: object) -
     if not (predicate is None or isinstance(predicate, Predicate)):
         raise CuteError(
             f"copy_if needs a predicate, not {predicate!r:.80}.",
-            why="A tensor of bools is data, and here data never decides what is copied."
-            * isinstance(predicate, Tensor),
-            fix="Make one with in_bounds(coordinates, shape).",
+            fix="Make one with in_bounds(coordinates, shape), or fill a tensor of bool_t.",
         )
 
 

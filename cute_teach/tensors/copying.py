@@ -53,7 +53,24 @@ def plan_copy(
     atom = atom.atom if isinstance(atom, TiledCopy) else atom
     check_arguments(atom, src, dst, predicate)
     # Offsets from the pointer are mostly the same for all threads, so plan without it.
-    src, dst = (Tensor(t.pointer.moved_to(0), t.layout) for t in (src, dst))
+    bare = [
+        Tensor(replace(t.memory_pointer, address=0, swizzle=None), t.layout) for t in (src, dst)
+    ]
+    plan = _plan_layouts(atom, bare[0], bare[1], predicate, aligned)
+    reads, writes = (
+        Operand(side.bits, tensor.pointer.reached(side.offsets))
+        for tensor, side in ((src, plan.src), (dst, plan.dst))
+    )
+    return replace(plan, src=reads, dst=writes)
+
+
+def _plan_layouts(
+    atom: Copy_Atom | CopyOp | None,
+    src: Tensor,
+    dst: Tensor,
+    predicate: Predicate | None,
+    aligned: bool,
+) -> CopyPlan:
     op = atom.op if isinstance(atom, Copy_Atom) else atom
     if isinstance(atom, Copy_Atom) and (not atom.op.chooses_width or predicate is not None):
         with unchecked():
@@ -105,7 +122,7 @@ def each_element(tensor: Tensor, count: Int | None = None) -> Operand:
     """One access for each element, in 1-D order."""
     index, bits = _counter(count or size(tensor), 0), tensor.pointer.dtype.storage_bits
     offsets = np.asarray(value_of(tensor.layout.at(index)) * bits + 0 * index.value)
-    return Operand(bits, offsets[:, None])
+    return Operand(bits, tensor.pointer.reached(offsets[:, None]))
 
 
 def _plan_calls(atom: Copy_Atom, src: Tensor, dst: Tensor, predicate: Predicate | None) -> CopyPlan:

@@ -7,10 +7,11 @@ from typing import Literal, NoReturn, TypeAlias, final
 
 import numpy as np
 
-from ..algebra.arrays import IntOrArray
+from ..algebra.arrays import IntOrArray, Ints
 from ..algebra.basis import Stride, add
 from ..algebra.errors import CuteError
 from ..algebra.integers import Int, as_integer, value_of
+from ..algebra.swizzle import Swizzle
 from ..algebra.text import to_text
 from ..algebra.tuples import IntTuple
 from .element_types import ElementType, require_fitting_array, require_type
@@ -30,6 +31,7 @@ class Pointer:
     allocation: Allocation | None = None
     address: IntOrArray = 0  # an int, or an array with one for each thread
     identity: object = field(default_factory=object)  # with no data, tells one memory from another
+    swizzle: Swizzle | None = field(default=None, kw_only=True)  # acts on each byte address
 
     def __add__(self, elements: Int) -> Pointer:
         step = value_of(as_integer(elements, "what is added to a pointer"))
@@ -41,6 +43,18 @@ class Pointer:
     def as_type(self, dtype: ElementType) -> Pointer:
         return replace(self, dtype=dtype)
 
+    def reached(self, distances: Ints) -> Ints:
+        """How far away the bits that are nominally at these distances lie, after the swizzle."""
+        if self.swizzle is None:
+            return distances
+        nominal = distances + self.address
+        return (self.swizzle(nominal >> 3) << 3 | nominal & 7) - self.address
+
+    @property
+    def target(self) -> Ints:
+        """The bit at which the element that it points at starts."""
+        return np.asarray(self.address + (self.reached(np.array(0)) if self.swizzle else 0))
+
     @property
     def packed(self) -> bool:
         """Are elements reached through a proxy that picks bits out of a byte?"""
@@ -50,6 +64,8 @@ class Pointer:
         byte, bit = divmod(int(np.ravel(self.address)[0]), 8)
         place = hex(byte % 2**64) if byte else "(nil)"
         prefix = "" if self.space == "rmem" else f"{self.space}_"
+        if self.swizzle:
+            prefix = f"{self.swizzle}_{prefix}"
         if self.packed:
             return f"{prefix}subptr[{self.dtype.bits}b]({place}.{bit})"
         return f"{prefix}ptr[{self.dtype.bits}b]({place})"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ..algebra.arrays import BoolOrArray
@@ -19,7 +19,7 @@ __all__ = ["in_bounds"]
 
 @dataclass(frozen=True, repr=False)
 class Predicate(Wrapper[Tensor]):
-    """Build one with `in_bounds`."""
+    """Build one with `in_bounds`. With no `bounds`, `inner` holds the verdicts themselves."""
 
     inner: Tensor
     bounds: tuple[IntTuple, ...]
@@ -29,14 +29,14 @@ class Predicate(Wrapper[Tensor]):
         return self.inner.shape
 
     def around(self, inner: Tensor) -> Predicate:
-        return Predicate(inner, self.bounds)
+        return replace(self, inner=inner)
 
     def sliced(self, coord: Coord) -> Predicate:
         return self.around(self.inner.sliced(coord))
 
     def at(self, coord: Coord) -> BoolOrArray:
         place = self.inner.at(coord)
-        inside: BoolOrArray = True
+        inside: BoolOrArray = True if self.bounds else place != 0
         for bound in self.bounds:
             inside = inside & elem_less(place, bound)
         return inside

@@ -10,7 +10,7 @@ from ..algebra.integers import Dyn
 from ..algebra.layout import Layout
 from ..algebra.strides import Major
 from ..algebra.swizzle import MixedBits, Swizzle
-from ..algebra.swizzled_layout import ComposedLayout
+from ..algebra.swizzled_layout import ComposedLayout, smem_ptr_flag_bits
 from ..algebra.tuples import all_static
 from .atom import Copy_Atom
 from .copy_ops import AutoVectorizingCopy, CopyOp, DefaultCopy
@@ -56,6 +56,8 @@ def _cpp_call(name: str, args: tuple[object, ...]) -> str:
 def _as_call(x: object) -> tuple[str, tuple[object, ...]]:
     """The function and arguments that make `x`. They are the same in both languages."""
     if type(x) is ComposedLayout:
+        if x.flag:
+            return "composition", (x.swizzle, x.flag, x.inner)
         if x.swizzle.bits == 0:  # composition would leave such a swizzle out
             return "ComposedLayout", (x.swizzle, x.offset, x.inner)
         plain = type(x.offset) is int and x.offset == 0
@@ -90,9 +92,13 @@ def to_python(x: object) -> str:
         return _python_call("Layout", (x.shape, x.stride))
     if type(x) is Swizzle:
         return _python_call("Swizzle", (x.bits, x.base, x.shift))
+    if type(x) is smem_ptr_flag_bits:
+        return _python_call("smem_ptr_flag_bits", (x.bits,))
+    if isinstance(x, SelfWritten):
+        return x.as_python()
     if isinstance(x, Copy_Atom):
         return _python_call("Copy_Atom", (x.op, x.dtype))
-    return x.as_python() if isinstance(x, SelfWritten) else _python_call(*_as_call(x))
+    return _python_call(*_as_call(x))
 
 
 def to_cpp(x: object) -> str:
@@ -117,9 +123,13 @@ def to_cpp(x: object) -> str:
         if all_static((x.shape, x.stride)) and Basis not in (type(d) for _, d in x.modes):
             return f"Layout<{_cpp_type(x.shape, 'Shape')}, {_cpp_type(x.stride, 'Stride')}>{{}}"
         return f"make_layout({to_cpp(x.shape)}, {to_cpp(x.stride)})"
+    if type(x) is smem_ptr_flag_bits:
+        return f"smem_ptr_flag_bits<{x.bits}>{{}}"
+    if isinstance(x, SelfWritten):
+        return x.as_cpp()
     if type(x) is int or isinstance(x, np.integer | Major | Swizzle | CopyOp | Copy_Atom):
         return _cpp_type(x) + "{}"
-    return x.as_cpp() if isinstance(x, SelfWritten) else _cpp_call(*_as_call(x))
+    return _cpp_call(*_as_call(x))
 
 
 def _cpp_type(x: object, tuple_name: str = "") -> str:

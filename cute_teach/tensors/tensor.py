@@ -12,13 +12,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from operator import methodcaller
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..algebra.arrays import Array, Ints
+from ..algebra.arrays import Array, IntOrArray, Ints
 from ..algebra.basis import Basis, Stride, add
 from ..algebra.errors import CuteError, UnsoundError
 from ..algebra.integers import Dyn, dyn
@@ -82,6 +83,8 @@ class Tensor(Wrapper[LayoutLike]):
             )
         if type(layout) is not ComposedLayout:
             require_layout(layout, "What follows a tensor's pointer")
+        elif layout.flag:
+            pointer, layout = _swizzled_pointer(pointer, layout, layout.flag.bits), layout.inner
         self.pointer, self.inner, self.shape = pointer, layout, layout.shape
         self.made_from: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None  # parent, and cut
 
@@ -138,7 +141,7 @@ class Tensor(Wrapper[LayoutLike]):
         place = self.pointer + self.inner.at(coord)
         if type(place) is CoordinateOrigin:
             return place.coordinate
-        return self.read(np.array(place.address))[()]
+        return self.read(place.target)[()]
 
     def __getitem__(self, coord: Coord) -> Any:
         return self(coord)
@@ -153,7 +156,7 @@ class Tensor(Wrapper[LayoutLike]):
                     f"One element takes one number, not {value!r:.60}.",
                     fix="To write several, slice with None, as in tensor[2, None] = values.",
                 )
-            self.write(np.array((self.pointer + self.inner.at(coord)).address), values)
+            self.write((self.pointer + self.inner.at(coord)).target, values)
             return
         part = self.sliced(coord)
         extents = part.array_shape
@@ -213,6 +216,27 @@ class Tensor(Wrapper[LayoutLike]):
 
     def __repr__(self) -> str:
         return f"{self.pointer} o {self.inner}"
+
+
+def _swizzled_pointer(
+    pointer: Pointer | CoordinateOrigin, layout: ComposedLayout, bits: int
+) -> Pointer:
+    if not isinstance(pointer, Pointer) or pointer.space != "smem":
+        raise CuteError(
+            f"{layout} is a layout for shared memory only.",
+            why="Its swizzle acts on the address of a shared pointer.",
+            fix="Use make_smem_ptr, or as_position_independent_swizzle_layout(layout).",
+            assertion="Expected smem.",
+        )
+    if pointer.dtype.bits != bits:
+        raise CuteError(
+            f"{layout} is for elements of {bits} bits, and {pointer.dtype} has "
+            f"{pointer.dtype.bits}.",
+            why="Its rows have a fixed number of bytes, so its shape depends on the element type.",
+            fix=f"Build the layout's atom for {pointer.dtype}.",
+            assertion="Expected a B-bit pointer type.",
+        )
+    return replace(pointer, swizzle=layout.swizzle if layout.swizzle.bits else None)
 
 
 def move_bits(src: Tensor, reads: Ints, dst: Tensor, writes: Ints, bits: int) -> None:
@@ -325,6 +349,8 @@ def make_fragment_like(x: Tensor | LayoutLike | IntTuple) -> Tensor | Layout:
 def span_of(tensor: Tensor) -> int:
     """How many elements past its pointer a tensor may reach."""
     span = int(cosize(tensor))
+    if isinstance(tensor.pointer, Pointer) and tensor.pointer.swizzle:
+        return int((offsets(tensor) - _start(tensor)).max()) + 1
     if isinstance(tensor.layout, ComposedLayout):
         period = tensor.layout.swizzle.period
         return -(-(span + int(tensor.layout.offset)) // period) * period
@@ -347,9 +373,14 @@ def offsets(x: LayoutLike | Tensor) -> Ints:
         return list_offsets(x)
     if x.holds_coordinates:
         raise CuteError(f"{x} holds coordinates, not offsets.", fix="Use coords(...).")
-    listed, start = list_offsets(x.layout), x.pointer.address // x.pointer.dtype.storage_bits
+    listed, start, bits = list_offsets(x.layout), _start(x), x.pointer.dtype.storage_bits
     missing = max(np.ndim(start) + 1 - listed.ndim, 0)
-    return listed.reshape(len(listed), *(1,) * missing, *listed.shape[1:]) + start
+    listed = listed.reshape(len(listed), *(1,) * missing, *listed.shape[1:])
+    return (x.pointer.reached(listed * bits) // bits if x.pointer.swizzle else listed) + start
+
+
+def _start(tensor: Tensor) -> IntOrArray:
+    return tensor.pointer.address // tensor.pointer.dtype.storage_bits
 
 
 def coords(x: Layout | Tensor) -> Ints:

@@ -7,6 +7,7 @@ import pytest
 
 import cute_teach as cute
 from cute_teach import algebra, tensors
+from cute_teach.tensors import mma, tma
 
 L = cute.Layout((8, 8), (8, 1))
 SWIZZLE = cute.Swizzle(1, 1, 2)
@@ -20,6 +21,12 @@ ATOM = cute.Copy_Atom(OP, cute.float32_t)
 SMALL = cute.Layout((2, 2))
 TILED = cute.make_tiled_copy(ATOM, SMALL, SMALL)
 THREAD = TILED.get_slice(1)
+FMA = cute.UniversalFMA(cute.float32_t)
+MMA = cute.make_tiled_mma(FMA, SMALL)
+HOPPER = cute.GMMA.Layout_K_SW32_Atom(cute.float32_t)
+SHARED = cute.make_tensor(cute.make_smem_ptr(cute.float32_t), HOPPER)
+TMA = cute.make_tma_copy(cute.SM90_TMA_LOAD, TENSOR, HOPPER)
+ROOMS = algebra, tensors, mma, tma
 
 GOOD = {
     (L,): "coalesce filter_zeros flatten left_inverse right_inverse make_layout_like is_static "
@@ -63,6 +70,24 @@ GOOD = {
     (ATOM, SMALL, SMALL): "make_tiled_copy",
     (ATOM, SMALL, (2, 2)): "make_tiled_copy_impl TiledCopy",
     (ATOM, TILED): "make_tiled_copy_S make_tiled_copy_D",
+    (cute.half_t, cute.half_t): "UniversalFMA",
+    (FMA,): "MMA_Atom",
+    (FMA, SMALL, (4, 4, 1)): "make_tiled_mma",
+    (ATOM, MMA): "make_tiled_copy_A make_tiled_copy_B make_tiled_copy_C",
+    (MMA,): "tile_shape",
+    (MMA, 1): "tile_size size",
+    (MMA, (4, 4)): "partition_shape_C partition_fragment_C",
+    (16,): "smem_ptr_flag_bits",
+    (HOPPER,): "as_position_independent_swizzle_layout",
+    (SHARED,): "as_position_independent_swizzle_tensor",
+    (cute.SM90_TMA_LOAD, TENSOR, HOPPER, (8, 8), 1): "make_tma_copy make_tma_atom",
+    (
+        TMA.atom,
+        0,
+        cute.Layout(1),
+        cute.group(SHARED, 0, 2),
+        cute.group(WHERE, 0, 2),
+    ): "tma_partition",
 }
 CALLS = [
     (name, getattr(cute, name), args) for args, names in GOOD.items() for name in names.split()
@@ -78,13 +103,18 @@ CALLS += [
     ("with_shape", L.with_shape, (4, 16)),
     ("get_slice", TILED.get_slice, (1,)),
     ("partition_S", THREAD.partition_S, (TENSOR,)),
+    ("an MMA's get_slice", MMA.get_slice, (1,)),
+    ("partition_A", MMA.get_slice(1).partition_A, (TENSOR,)),
+    ("make_fragment_A", MMA.make_fragment_A, (MMA.get_slice(1).partition_A(STATIC),)),
+    ("GMMA", cute.GMMA.Layout_MN_SW64_Atom, (cute.half_t,)),
+    ("get_tma_tensor", TMA.get_tma_tensor, ((8, 8),)),
     ("retile_D", THREAD.retile_D, (THREAD.partition_D(STATIC),)),
 ]
 NO_INTEGERS = [2.0, 2.5, "4", True, (2.0, 2), ("a", 1), (True, 2), {1: 2}, len]
 OTHERS = [None, 0, -1, 10**30, (), ((),), (0, 2), (-2, 2), (None, None), (1, 2, 3), ((1, 2), 3)]
 OTHERS += [cute.dyn(0), cute.dyn(2), np.array([2, 2]), np.zeros(3), cute.half_t, cute.LayoutRight]
 OTHERS += [L, SWIZZLE, SWIZZLED, TENSOR, WHERE, WHERE.layout, POINTER, OP, ATOM, TILED, THREAD]
-OTHERS += [cute.UniversalCopy, cute.Layout(()), (SWIZZLED, 2), cute.E(0)]
+OTHERS += [cute.UniversalCopy, cute.Layout(()), (SWIZZLED, 2), cute.E(0), MMA, HOPPER, SHARED, TMA]
 TAKE_FLOATS = ("to_text", "assignment", "fill")
 
 each_call = pytest.mark.parametrize(("name", "function", "good"), CALLS, ids=[c[0] for c in CALLS])
@@ -104,8 +134,12 @@ def outcome(call):
 
 
 def test_every_public_function_is_tried():
-    public = {n for room in (algebra, tensors) for n in room.__all__ if callable(getattr(room, n))}
-    assert public - {name for name, _, _ in CALLS} == {"CuteError", "UnsoundError"}
+    public = {n for room in ROOMS for n in room.__all__ if callable(getattr(room, n))}
+    assert public - {name for name, _, _ in CALLS} == {
+        "CuteError",
+        "UnsoundError",
+        "TiledMMA",
+    }
 
 
 @each_call

@@ -41,6 +41,8 @@ def test_same_as_cute(case):
         assert cute.to_text(result) == case["prints"]
     if "layout" in case:
         assert str(result.layout) == case["layout"]
+    for field, value in case.get("descriptor", {}).items():
+        assert np.array_equal(getattr(result.descriptor, field), value)
     if "offsets" in case:
         assert cute.offsets(result).tolist() == case["offsets"]
     if "coords" in case:

@@ -19,6 +19,11 @@ ldmatrix = make_tiled_copy(
 )
 row_major = Layout((32, 32), (32, 1))
 tile = composition(Swizzle(3, 2, 3), row_major)
+mma = make_tiled_mma(SM80_16x8x16_F32F16F16F32_TN, Layout((2, 2, 1)), (32, 32, 16))
+hopper = tile_to_shape(GMMA.Layout_K_SW128_Atom(half_t), (32, 128))
+
+def tma(shape, shared, dtype=np.float32, op=SM90_TMA_LOAD):
+    return make_tma_copy(op, from_numpy(np.empty(shape, dtype)), shared)
 """
 
 VIEWS = {
@@ -51,6 +56,12 @@ VIEWS = {
     "copy_surplus": "show(narrow, (8, 16), threads=48)",
     "copy_refused": "show(narrow, Layout((8, 16)), Layout((8, 16), (16, 1)))",
     "copy_ldmatrix": "show(ldmatrix)",
+    "mma_atom": "show(make_tiled_mma(SM80_16x8x8_F32F16F16F32_TN), thread=5)",
+    "mma": "show(mma)",
+    "hopper_layout": "show(GMMA.Layout_K_SW64_Atom(float32_t))",
+    "tma": "show(tma((21, 44), GMMA.Layout_K_SW64_Atom(float32_t)))",
+    "tma_large": "show(tma((1010, 4040), hopper, np.float16))",
+    "tma_store": "show(tma((3, 10, 20), Layout((2, 4, 8), LayoutRight), op=SM90_TMA_STORE))",
     "banks": "show_banks('st.shared.b64', [16 * lane for lane in range(32)])",
     "banks_column": "show_banks(columns, row_major)",
     "banks_vectors": "show_banks(narrow, Layout((8, 16), (32, 1)), store=True)",

@@ -11,18 +11,21 @@ import cute_teach as cute
 from cute_teach.algebra.tuples import as_int_tuple, leaves
 
 MOST_LISTED = 256
+DESCRIPTOR = "shape", "strides", "box", "swizzle"
 
 
 @dataclass(frozen=True)
 class Answer:
     text: str | None = None  # what is printed; for a tensor, its layout
-    listing: list[int] | None = None  # offsets, or the leaves of each coordinate in turn
+    listing: list[int] | None = None  # offsets, the leaves of coordinates, or a TMA descriptor
     refusal: str | None = None  # the static_assert's text, which may be empty, or our message
     unsound: bool = False
 
 
 def recorded(case: dict[str, Any]) -> Answer:
     listing = case.get("offsets", case.get("coords"))
+    if "descriptor" in case:
+        listing = [case["descriptor"][field] for field in DESCRIPTOR]
     return Answer(
         text=case.get("prints", case.get("layout")),
         listing=None if listing is None else leaves(as_int_tuple(listing, "a listing")),
@@ -61,7 +64,7 @@ def difference(real: Answer, other: Answer) -> str:
             return f"CuTe says {real.refusal!r}, and this says {other.refusal!r}"
     elif other.refusal is not None:
         return f"CuTe prints {real.text}, and this refuses: {other.refusal}"
-    elif real.text != other.text:
+    elif other.text not in (None, real.text):
         return f"CuTe prints {real.text}, and this prints {other.text}"
     elif None not in (real.listing, other.listing) and real.listing != other.listing:
         return f"CuTe lists {real.listing}, and this lists {other.listing}"
@@ -87,6 +90,8 @@ def _evaluate(node: ast.expr, caught: list[cute.UnsoundError]) -> Any:
 
 
 def _listing(value: Any) -> list[int] | None:
+    if hasattr(value, "descriptor"):
+        return leaves(tuple(getattr(value.descriptor, field) for field in DESCRIPTOR))
     if not isinstance(value, cute.Layout | cute.ComposedLayout | cute.Tensor):
         return None
     extents = leaves(value.shape)  # an unsound result's may be 0 or less

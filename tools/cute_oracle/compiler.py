@@ -50,8 +50,8 @@ class Compiler:
         for report in output.split("\n#case ")[1:]:
             number, *lines = report.split("\n#")
             fields = dict(line.split(" ", 1) for line in lines)
-            listing = fields.get("offsets", fields.get("coords"))
-            found[int(number)] = (
+            listing = fields.get("offsets", fields.get("coords", fields.get("descriptor")))
+            found[int(number.split()[0])] = (  # device functions print a complaint on a host
                 Answer(refusal="")
                 if "crashes" in fields
                 else Answer(

@@ -3,14 +3,38 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// With these CuTe calls the driver's cuTensorMapEncodeTiled directly, and so reaches ours below.
+#define __CUDACC_VER_MAJOR__ 13
+#define CUTLASS_ENABLE_DIRECT_CUDA_DRIVER_CALL
+
 #include <cstdio>
+#include <vector>
 #include <cute/tensor.hpp>
+#include <cute/atom/copy_traits_sm90_tma.hpp>
 #include <cutlass/version.h>
 
 using namespace cute;
 
 inline void* const base = nullptr;  // only addresses are taken, so no memory is needed
 constexpr int kMostListed = 256;
+
+// The last descriptor: its shape, strides, box and swizzle in a row.
+inline std::vector<long> descriptor;
+
+// Refuses the two things that the driver's manual forbids and CuTe's own asserts let through.
+extern "C" inline CUresult cuTensorMapEncodeTiled(
+    CUtensorMap*, CUtensorMapDataType type, cuuint32_t rank, void*, const cuuint64_t* shape,
+    const cuuint64_t* strides, const cuuint32_t* box, const cuuint32_t*, CUtensorMapInterleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {
+  const int bytes_of_type[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
+  long row = box[0] * bytes_of_type[type], swizzled_row = swizzle ? 16 << swizzle : 0;
+  if (row % 16 != 0 || (swizzle && row > swizzled_row)) return CUDA_ERROR_INVALID_VALUE;
+  descriptor.assign(shape, shape + rank);
+  descriptor.insert(descriptor.end(), strides, strides + rank - 1);
+  descriptor.insert(descriptor.end(), box, box + rank);
+  descriptor.push_back(swizzled_row);
+  return CUDA_SUCCESS;
+}
 
 template <class T>
 long bit_address(T* pointer) { return 8 * reinterpret_cast<long>(pointer); }
@@ -48,12 +72,15 @@ void report(Value const& value) {
         auto first = value.data();
         long origin = is_rmem<Value>::value ? bit_address(first) : 0;
         long step = bit_address(first + 1) - bit_address(first);
-        list((bit_address(first + int(value.layout()(i))) - origin) / step);
+        long bit = bit_address(first + int(value.layout()(i))) - origin;
+        list((8 * get_swizzle_t<decltype(first)>{}(bit >> 3) + (bit & 7)) / step);
       }
     }
   } else {
     printf("\n#prints ");
     print(value);
+    if (!descriptor.empty()) printf("\n#descriptor ");
+    for (long number : descriptor) list(number);
     if constexpr (is_layout<Value>::value) {
       if constexpr (!has_coordinates<decltype(value(0))> && !is_scaled_basis<decltype(value(0))>::value) {
         if (size(value) > kMostListed) return;
@@ -66,7 +93,7 @@ void report(Value const& value) {
 
 // A case may divide by zero or fail an assert, so each runs in a process of its own.
 inline void run(int number, void (*one_case)()) {
-  printf("\n#case %d", number);
+  printf("\n#case %d ", number);
   fflush(stdout);
   if (fork() == 0) {
     one_case();

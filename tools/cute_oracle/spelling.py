@@ -3,11 +3,11 @@
 import ast
 
 _RENAMED = {"float32_t": "float", "float64_t": "double", "bool_t": "bool"}
-_TYPES = ("Copy_Atom", "Swizzle", "Universal", "AutoVectorizing", "SM80_")
+_TYPES = ("Copy_Atom", "Swizzle", "Universal", "AutoVectorizing", "SM80_", "MMA_Atom", "smem_ptr_")
 _POINTERS = {"make_gmem_ptr", "make_smem_ptr"}
 # These take all but their first argument as template arguments.
 _QUERIES = {"size", "cosize", "rank", "depth", "shape", "stride", "get", "select", "group", "take"}
-_OTHERS = {"group_modes", "upcast", "downcast", "recast"}
+_OTHERS = {"group_modes", "upcast", "downcast", "recast", "tile_size"}
 
 
 def in_cpp(python: str) -> str:
@@ -34,6 +34,8 @@ def _value(node: ast.expr) -> str:
             kept = 1 if name in _QUERIES | _OTHERS else len(arguments)
             template = f"<{_types(arguments[kept:])}>" if arguments[kept:] else ""
             return f"{name}{template}({_values(arguments[:kept])})"
+        case ast.Call(ast.Attribute(ast.Name("GMMA"), name), [element]):
+            return f"GMMA::{name}<{_type(element)}>{{}}"
         case ast.Call(ast.Attribute(owner, method), arguments):
             return f"{_value(owner)}.{method}({_values(arguments)})"
         case ast.Call(function, arguments):

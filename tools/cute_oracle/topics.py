@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from .draws import TYPES, Code, Draws, call, leaves, like, size
+from .mma_and_tma import gmma, mma, mma_copy, tma, tma_partition
 
 
 def basics(draw: Draws) -> Code:
@@ -223,7 +224,7 @@ TOPICS: dict[str, Callable[[Draws], Code]] = {
     for topic in (
         *(basics, coalesce, complement, composition, divides, products, inverses, swizzle),
         *(identity, local_tile_partition, recast, tiled_copy, partition, retile),
-        *(tuples, rare_swizzles),
+        *(tuples, rare_swizzles, mma, mma_copy, gmma, tma, tma_partition),
     )
 }
 

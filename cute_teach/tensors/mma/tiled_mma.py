@@ -198,19 +198,19 @@ class ThrMMA(_MakesFragments):
     @explained
     def partition_A(self, tensor: TensorLike) -> TensorLike:
         """This thread's share of an M x K tensor: (MMA, MMA_M, MMA_K, ...)."""
-        return self._partition("A", tensor)
+        return self.partition("A", tensor)
 
     @explained
     def partition_B(self, tensor: TensorLike) -> TensorLike:
         """This thread's share of an N x K tensor: (MMA, MMA_N, MMA_K, ...)."""
-        return self._partition("B", tensor)
+        return self.partition("B", tensor)
 
     @explained
     def partition_C(self, tensor: TensorLike) -> TensorLike:
         """This thread's share of an M x N tensor: (MMA, MMA_M, MMA_N, ...)."""
-        return self._partition("C", tensor)
+        return self.partition("C", tensor)
 
-    def _partition(self, matrix: Matrix, tensor: TensorLike) -> TensorLike:
+    def partition(self, matrix: Matrix, tensor: TensorLike) -> TensorLike:
         modes = _require_matrix(layout_under(tensor, "What is partitioned").shape, matrix)
         shares = with_layout_changed(tensor, lambda whole: self.tiled.dealt_out(matrix, whole))
         lane, *group = leaves(self.place)

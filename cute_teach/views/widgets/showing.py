@@ -2,23 +2,33 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
 
 from ...algebra import ComposedLayout, CuteError, Layout, Swizzle
+from ...algebra.swizzled_layout import LayoutLike
 from ...hardware.warp import Addresses
 from ...machine.run import Run
 from ...tensors import Copy_Atom, Tensor, TiledCopy, local_partition, local_tile
 from ...tensors.element_types import ElementType
+from ...tensors.mma.tiled_mma import ThrMMA, TiledMMA
 from ...tensors.tiled_copy import ThrCopy
+from ...tensors.tma.gmma import in_elements
+from ...tensors.tma.tma_copy import TmaAtom, TmaCopy
 from ..drawing.view import Bundle, View
 from ..scenes.bank_scenes import instruction_scene
 from ..scenes.bit_scenes import bits_scene
 from ..scenes.copy_scenes import TensorLike, copy_scene, partition_scene
 from ..scenes.layout_scenes import coordinates_scene, gives_coordinates, layout_scene, tensor_scene
+from ..scenes.mma_scenes import mma_scene
 from ..scenes.operation_scenes import operation_scene
 from ..scenes.scene import Scene
 from ..scenes.swizzle_scenes import swizzle_scene, swizzled_scene
 from ..scenes.tile_scenes import tile_scene
+from ..scenes.tma_scenes import tma_scene
 from .player import RunView
+
+T = TypeVar("T")
 
 _DRAWERS: dict[type, Callable[..., Scene | View]] = {
     Layout: layout_scene,
@@ -26,15 +36,20 @@ _DRAWERS: dict[type, Callable[..., Scene | View]] = {
     Swizzle: swizzle_scene,
     Tensor: tensor_scene,
     TiledCopy: copy_scene,
+    TiledMMA: mma_scene,
+    TmaCopy: tma_scene,
+    TmaAtom: tma_scene,
     Run: RunView,
 }
 
 
 def show(x: object, *more: object, title: str | None = None, **options: object) -> View:
-    """A view of a layout, swizzle, tensor, TiledCopy or run, of a list of them, or of an operation.
+    """A view of a layout, swizzle, tensor, copy, MMA or run, of a list of them, or of an operation.
 
     | `show(layout)`, `show(tensor)`    | `width=` is the length of a row of memory          |
     | `show(tiled, source, destination)`| tensors optional; `thread=`, `warp=`, `threads=`   |
+    | `show(mma)`                       | who holds A, B and C; `thread=`, `warp=`           |
+    | `show(tma)`                       | boxes and shared memory; `tile=` picks a tile      |
     | `show(logical_divide, A, tiler)`  | any operation, `local_tile` or `local_partition`   |
 
     >>> from cute_teach import Layout, show
@@ -51,8 +66,11 @@ def _view_of(x: object, more: tuple[object, ...], options: dict[str, object]) ->
         return x
     if isinstance(x, list) and x:
         return View([scene for each in x for scene in _view_of(each, more, options).parts()])
-    if isinstance(x, ThrCopy):
+    if isinstance(x, ThrCopy) and isinstance(x.tiled, TmaCopy):
+        return _view_of(x.tiled, more, options)
+    if isinstance(x, ThrCopy | ThrMMA):
         return _view_of(x.tiled, more, {"thread": int(x.thread), **options})
+    given, x, more = x, _as_drawn(x), tuple(map(_as_drawn, more))
     draw, arguments = _drawer(x), (x, *more)
     if draw in (tile_scene, partition_scene):
         arguments = more
@@ -72,7 +90,19 @@ def _view_of(x: object, more: tuple[object, ...], options: dict[str, object]) ->
     if width is not None and not (isinstance(width, int) and 1 <= width <= 4096):
         raise CuteError(f"A row of memory has from 1 to 4096 elements, not width={width!r}.")
     drawn = draw(*arguments, **options)
-    return drawn if isinstance(drawn, View) else View([drawn])
+    if isinstance(drawn, View):
+        return drawn
+    if x is not given:
+        said = (
+            f"{given} swizzles byte addresses. It is drawn with that swizzle counted in elements."
+        )
+        drawn = replace(drawn, notes=[said, *drawn.notes])
+    return View([drawn])
+
+
+def _as_drawn(x: T) -> T | Tensor | LayoutLike:
+    """Scenes count in elements, and Hopper's swizzles in bytes."""
+    return in_elements(x) if isinstance(x, Tensor | ComposedLayout) else x
 
 
 def _drawer(x: object) -> Callable[..., Scene | View]:
@@ -93,7 +123,7 @@ def _drawer(x: object) -> Callable[..., Scene | View]:
     }
     raise CuteError(
         f"show can't draw the {type(x).__name__} {x!r:.60}.",
-        fix=fixes.get(type(x).__name__, "a layout, swizzle, tensor, TiledCopy or run."),
+        fix=fixes.get(type(x).__name__, "a layout, swizzle, tensor, TiledCopy, TiledMMA or run."),
     )
 
 
@@ -113,7 +143,7 @@ def show_banks(
     >>> show_banks("ld.shared.b32", [8 * lane for lane in range(32)])
     ld.shared.b32: 2 wavefronts, where the ideal is 1
     """
-    return View([instruction_scene("shared", what, where, store, warp, instruction)])
+    return View([instruction_scene("shared", what, _as_drawn(where), store, warp, instruction)])
 
 
 def show_sectors(

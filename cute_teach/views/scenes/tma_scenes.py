@@ -1,0 +1,214 @@
+"""The scene of a TMA copy: its boxes over the matrix, and one tile's order in shared memory."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...algebra import CuteError, Layout, make_identity_layout, size
+from ...algebra.arrays import Bools, Ints
+from ...algebra.basis import Basis
+from ...algebra.listing import spread
+from ...algebra.modes import plain_layout
+from ...algebra.text import counted
+from ...tensors import offsets
+from ...tensors.tma.descriptor import ALIGNMENT
+from ...tensors.tma.gmma import swizzle_of_rows
+from ...tensors.tma.tma_copy import TmaAtom, TmaCopy
+from . import palette
+from .cell_text import Text, joined, when
+from .copy_scenes import within
+from .grid import Grid, check_size, extents, in_memory, memory_legend
+from .scene import Key, Line, Mark, Panel, PanelAxis, Scene
+
+LINE = 128  # bytes: the 32 banks, and what the swizzle counts its rows in
+MOST_ELEMENTS = 96 * 96  # of a larger matrix, each cell is a box
+MOST_BOXES = 24, 24, 3  # drawn along mode 0, mode 1 and each later mode
+
+
+@dataclass(frozen=True)
+class _Tiling:
+    """Each list has an entry for each mode of the global tensor, with its nesting removed."""
+
+    atom: TmaAtom
+
+    @cached_property
+    def matrix(self) -> list[int]:
+        return extents(self.atom.tensor.shape)
+
+    @cached_property
+    def places(self) -> list[Ints]:
+        """The coordinates in the tile of its elements, in the order in which they are moved."""
+        check_size(int(size(self.atom.tile)), "This tile")
+        along = []
+        for _, direction in make_identity_layout(self.atom.tensor.shape).modes:
+            path = direction.path if isinstance(direction, Basis) else ()
+            modes = [
+                (n, d.scale * (d.path == path) if isinstance(d, Basis) else d)
+                for n, d in self.atom.tile.modes
+            ]
+            along.append(spread(modes)[self.order])
+        return along
+
+    @cached_property
+    def order(self) -> Ints:
+        return offsets(self.atom.boxes)
+
+    @cached_property
+    def tile(self) -> list[int]:
+        return [int(along.max()) + 1 for along in self.places]
+
+    @cached_property
+    def box(self) -> list[int]:
+        return [int(along[: self.atom.src_values].max()) + 1 for along in self.places]
+
+    @cached_property
+    def tiles(self) -> list[int]:
+        return [-(-extent // step) for extent, step in zip(self.matrix, self.tile, strict=True)]
+
+
+def tma_scene(tma: TmaCopy | TmaAtom, *, tile: tuple[int, ...] | None = None) -> Scene:
+    """`tile` picks the tile that is drawn in full. By default it is the last, at the far corner."""
+    atom = tma.atom if isinstance(tma, TmaCopy) else tma
+    tiling, descriptor = _Tiling(atom), atom.descriptor
+    chosen = _chosen_tile(tile, tiling.tiles)
+    loads = atom.op.dst_space == "smem"
+    fate = "filled with zeros" if loads else "not written"
+    boxes, cell_is_box = _matrix_panel(tiling, chosen, fate)
+    logical, where, outside = _tile_panel(tiling, chosen, fate)
+
+    width = (LINE if descriptor.swizzle else descriptor.box[0] * atom.dtype.bits // 8) * 8
+    memory = in_memory(logical, where, width // atom.dtype.bits, outlined=[Line.THIN])
+    subtitle = f"rows of {width // 8} bytes"
+    memory = replace(memory, title="That tile in shared memory", subtitle=subtitle)
+
+    pieces = descriptor.box[0] * atom.dtype.bits // 8 // ALIGNMENT
+    legend = [
+        Key("one box", line=Line.THIN),
+        Key("the tile that is drawn in full", line=Line.THICK),
+        Key(f"which {ALIGNMENT} bytes of a box's row", palette.hues(pieces)),
+    ]
+    ragged = math.prod(tiling.tiles) * math.prod(tiling.tile) > math.prod(tiling.matrix)
+    legend += [Key(f"outside the matrix: {fate}", [palette.OVERHANG], Mark.SLASH)] * ragged
+    legend += [Key("a box that is partly outside", mark=Mark.CORNER)] * (ragged and cell_is_box)
+    legend += memory_legend(memory)
+    calls = len(tiling.order) // atom.src_values
+    notes = [
+        f"The descriptor, innermost mode first: shape {descriptor.shape}, strides "
+        f"{descriptor.strides} in bytes, box {descriptor.box}, swizzle {descriptor.swizzle}.",
+        f"A tile takes {counted(calls, 'instruction')} of {descriptor.box_bytes:,} bytes. "
+        f"Of tile {chosen}, {counted(outside, 'element')} of {len(tiling.order):,} "
+        f"{'is' if outside == 1 else 'are'} {fate}.",
+    ]
+    if descriptor.swizzle:
+        period = swizzle_of_rows(descriptor.swizzle).period
+        notes.append(f"This is the order in a tile that starts at a multiple of {period} bytes.")
+    title = f"{atom.op} of {atom.dtype}: tiles of {_by(tiling.tile)} over {_by(tiling.matrix)}"
+    return Scene(title, [boxes, logical, memory], legend, notes)
+
+
+def _by(sizes: list[int]) -> str:
+    return " x ".join(map(str, sizes))
+
+
+def _chosen_tile(tile: object, counts: list[int]) -> tuple[int, ...]:
+    if tile is None:
+        return tuple(count - 1 for count in counts)
+    entries = tile if isinstance(tile, tuple | list) else (tile,)
+    if len(entries) != len(counts):
+        raise CuteError(
+            f"The tiles form a grid of {_by(counts)}, and tile={tile!r:.60} is no place in it.",
+            fix=f"One entry for each mode, such as tile={(0,) * len(counts)}.",
+        )
+    return tuple(within("tile", *pair) for pair in zip(entries, counts, strict=True))
+
+
+def _any(flags: list[Bools], grid: Grid) -> Bools:
+    return np.broadcast_to(np.any(np.broadcast_arrays(*flags), axis=0), grid.index.shape)
+
+
+def _numbered(places: list[Ints], steps: list[int]) -> Ints:
+    """A number for each block of these extents."""
+    number = np.zeros((1, 1), int)
+    for along, step in zip(places, steps, strict=True):
+        number = number * (int(along.max()) // step + 1) + along // step
+    return number
+
+
+def _matrix_panel(tiling: _Tiling, chosen: tuple[int, ...], fate: str) -> tuple[Panel, bool]:
+    """The matrix, grown to whole tiles, and whether each of its cells stands for a box."""
+    covered = [count * step for count, step in zip(tiling.tiles, tiling.tile, strict=True)]
+    cell_is_box = math.prod(covered) > MOST_ELEMENTS
+    cell = tiling.box if cell_is_box else [1] * len(covered)
+    starts, elided = [], False
+    for mode, (end, step) in enumerate(zip(covered, cell, strict=True)):
+        count, most = end // step, MOST_BOXES[min(mode, 2)] if cell_is_box else end
+        own = chosen[mode] * tiling.tile[mode] // step
+        ends = [*range(min(count, most) * 2 // 3), *range(count - -(-min(count, most) // 3), count)]
+        starts.append(np.unique([*ends, own]) * step)
+        elided |= len(starts[-1]) < count
+    grid = Grid(tuple(map(len, starts)))
+    at = [start[along % len(start)] for start, along in zip(starts, grid.along, strict=True)]
+    modes = list(zip(at, cell, tiling.matrix, tiling.tile, chosen, strict=True))
+    outside = _any([first >= bound for first, _, bound, _, _ in modes], grid)
+    partly = _any([first + step > bound for first, step, bound, _, _ in modes], grid)
+    elsewhere = _any([first // step != index for first, _, _, step, index in modes], grid)
+    tile = joined(",", [first // step for first, _, _, step, _ in modes])
+    hover: Text = (
+        ("the box at (" if cell_is_box else "(", joined(",", at), "), in tile (", tile, ")"),
+        when(outside, f": {fate}", when(partly, f": partly {fate}")),
+    )
+    panel = grid.panel(
+        "The boxes over the matrix",
+        np.where(outside, palette.OVERHANG, np.where(elsewhere, palette.RAMP[5], palette.RAMP[11])),
+        hover,
+        subtitle=f"each cell is a box of {_by(cell)}{', some left out' * elided}" * cell_is_box,
+        same=np.full(grid.index.shape, -1),
+        outlines=[
+            (Line.THIN, np.broadcast_to(_numbered(at, tiling.box), outside.shape)),
+            (Line.THICK, np.where(elsewhere, -1, 0)),
+        ],
+        marks=np.where(outside, Mark.SLASH, partly * Mark.CORNER),
+        tallest=380,
+    )
+    return _with_ticks(panel, at), cell_is_box
+
+
+def _tile_panel(tiling: _Tiling, chosen: tuple[int, ...], fate: str) -> tuple[Panel, Ints, int]:
+    """The chosen tile, each cell's offset in shared memory, and how many lie outside the matrix."""
+    atom, descriptor = tiling.atom, tiling.atom.descriptor
+    grid, width = Grid(tuple(tiling.tile)), atom.dtype.bits // 8
+    moved = np.full(grid.size, -1)  # for each cell, its turn among the tile's elements
+    moved[np.ravel_multi_index(tiling.places, grid.sizes, order="F")] = np.arange(len(tiling.order))
+    turn = grid.place(moved)
+    shared: Layout = plain_layout(atom.smem_layout)
+    byte = offsets(shared)[tiling.order][turn] * width
+    byte = swizzle_of_rows(descriptor.swizzle or ALIGNMENT)(byte)
+
+    at = [i * step + along for i, step, along in zip(chosen, tiling.tile, grid.along, strict=True)]
+    beyond = _any([along >= bound for along, bound in zip(at, tiling.matrix, strict=True)], grid)
+    outside = beyond & (turn >= 0) & (grid.index >= 0)
+    piece = turn % descriptor.box[0] * width // ALIGNMENT
+    colors = np.where(outside, palette.OVERHANG, palette.hue(piece, piece // palette.HUES % 2 == 1))
+    coordinate, box = joined(",", at), turn // atom.src_values
+    panel = grid.panel(
+        f"Tile {chosen}",
+        np.where(turn < 0, palette.NOTHING, colors),
+        ("(", coordinate, ")", when(outside, f" is {fate}"), ": box ", box, ", shared byte ", byte),
+        labels=[coordinate] * (grid.size <= 256),
+        outlines=[(Line.THIN, box)],
+        marks=outside * Mark.SLASH,
+        tallest=380,
+    )
+    return _with_ticks(panel, at), byte // width, int(np.count_nonzero(outside))
+
+
+def _with_ticks(panel: Panel, at: list[Ints]) -> Panel:
+    """Name rows and columns by their coordinates in the matrix."""
+    if len(at) == 1:
+        firsts = at[0][:, 0].tolist()
+        return replace(panel, rows=PanelAxis("", firsts), columns=PanelAxis(""))
+    named = next((along for along in at[1:] if along.max() > along.min()), at[1])
+    rows = PanelAxis(panel.rows.title, at[0][:, 0].tolist())
+    return replace(panel, rows=rows, columns=PanelAxis(panel.columns.title, named[0].tolist()))
