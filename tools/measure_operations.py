@@ -110,7 +110,7 @@ def float_operand(name: str, position: int) -> np.ndarray:
     both_signs = [0, 1, unit - 1, unit, one - unit, one, one + unit + unit // 4, infinity - 1]
     corners = [bits | s for bits in [*both_signs, infinity] for s in (0, sign)]
     corners += [infinity + 1, sign - 1, sign + infinity + unit // 2 + 5, unit + 1, one - 1, one + 1]
-    corners += [one - 2, max(one - 126 * unit - (unit >> 23), 2)]  # just under a normal single
+    corners += [one - 2, one + unit // 2]
     corners += [min(one + power * unit, infinity - 2) for power in (7, 15, 31, 32, 63, 64)]
     bits, choice = random_bits("float", position), random_bits("exponent", position)
     spread = min(40, one // unit)
@@ -131,7 +131,7 @@ def mma_operand(case: Case, position: int) -> np.ndarray:
         count = max(1, 4 // FORMATS[name].dtype.itemsize)
         fields = [FORMATS[name].encode((bits >> 8 * i) % 15 - 7.0) for i in range(count)]
         return join(*fields) | (bits >> 51).astype(np.uint32) * (name == "tf32")
-    return (bits & 0x84848484 | 0x38383838).astype(np.uint32)  # 8-bit floats from 0.5 to 1.5
+    return (bits & 0x87878787 | 0x38383838).astype(np.uint32)  # 8-bit floats near 1 and -1
 
 
 def lanes_and_members(case: Case) -> tuple[np.ndarray, np.ndarray]:

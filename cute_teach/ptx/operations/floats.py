@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ...algebra.arrays import Array
-from .formats import Floats, canonical, clamped, format_of, with_double_nans
-from .registry import F64, U32, Forms, Operation, instruction, on_both_halves, unsigned
+from .formats import Floats, canonical, clamped, format_of, on_both_halves, with_double_nans
+from .registry import F64, U32, Forms, Operation, instruction, unsigned
 from .rounding import FORMULAS, double_fma, double_result, narrow_result, single_fma
 
 _ROUNDING = "(r[nzmp])"
@@ -20,8 +20,7 @@ def _elementwise(
     """The operation whose sources and result all have one type, which may be a packed pair."""
     number = format_of(type_name)
     if type_name.endswith("x2"):
-        packed = on_both_halves(compute, number.dtype)
-        return Operation(packed, (U32,) * count, (U32,), is_exact=is_exact)
+        return Operation(on_both_halves(compute, number), (U32,) * count, (U32,), is_exact=is_exact)
     return Operation(compute, (number.dtype,) * count, (number.dtype,), is_exact=is_exact)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...algebra.arrays import Array
-from .registry import F32, F64, U16, U32, Integers, unsigned
+from .registry import F32, F64, U16, U32, Integers, join, split, unsigned
 
 Floats = NDArray[np.floating]
 
@@ -151,3 +151,11 @@ def clamped(values: Floats, modifier: str) -> Floats:
 def format_of(type_name: str) -> FloatFormat:
     """For a packed type such as `f16x2`, the format of each half."""
     return FORMATS[type_name.removesuffix("x2")]
+
+
+def on_both_halves(compute: Callable[..., Array], half: FloatFormat) -> Callable[..., Array]:
+    def packed(*words: NDArray[np.uint32]) -> Array:
+        halves = zip(*(split(word, 2) for word in words), strict=True)
+        return join(*(compute(*(bits.view(half.dtype) for bits in side)) for side in halves))
+
+    return packed

@@ -6,13 +6,11 @@ from ...algebra.arrays import Bools
 from .registry import (
     BOOL,
     S32,
-    U32,
     Forms,
     Integers,
     Operation,
     instruction,
     integer_type,
-    on_both_halves,
     split,
     unsigned,
 )
@@ -40,12 +38,6 @@ def _remainder(a: Integers, b: Integers) -> Integers:
 
 def _ones_where_zero(divisor: Integers, result: Integers) -> Integers:
     return result if divisor.all() else np.where(divisor == 0, ~np.zeros_like(result), result)
-
-
-@instruction("(add|min|max).([su]16)x2")
-def _on_pairs(name: str, type_name: str) -> Forms:
-    for single in _binary(name, type_name):
-        yield Operation(on_both_halves(single.compute, single.results[0]), (U32, U32), (U32,))
 
 
 @instruction("(abs|neg).(s16|s32|s64)")

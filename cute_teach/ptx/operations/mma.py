@@ -26,7 +26,7 @@ from .registry import (
     split,
 )
 
-_ELEMENT_BITS = {"f64": 64, "tf32": 32, "f16": 16, "bf16": 16, "s4": 4, "u4": 4}  # others have 8
+_ELEMENT_BYTES = {"f64": 8, "tf32": 4, "f16": 2, "bf16": 2}  # all others have one
 
 
 def _elements(words: Array, type_name: str) -> Floats:
@@ -42,9 +42,6 @@ def _elements(words: Array, type_name: str) -> Floats:
             return words.view(np.float16).astype(F32)
         case "s8" | "u8":
             return words.view(integer_type(type_name)).astype(F32)
-        case "s4" | "u4":
-            pairs = words.view(integer_type(type_name[0] + "8"))
-            return np.stack([pairs << 4 >> 4, pairs >> 4], axis=-1).astype(F32)
     return BYTE_FORMATS[type_name].decode(words.view(np.uint8)).astype(F32)
 
 
@@ -71,28 +68,23 @@ def _accumulate(products: Floats, c: Sequence[Array], type_name: str, clamps: bo
 
 
 _HEAD = "mma.sync.aligned"
-_8_BIT_SHAPE = "(m8n8k16|m16n8k16|m16n8k32).row.col"
-_4_BIT_SHAPE = "(m8n8k32|m16n8k32|m16n8k64).row.col"
+_INTEGER_SHAPE = "(m8n8k16|m16n8k16|m16n8k32)"
 
 
 @instruction(f"{_HEAD}.(m16n8k8|m16n8k16).row.col().(f16).(f16).(f16).f16()")
 @instruction(f"{_HEAD}.(m16n8k8|m16n8k16).row.col().(f32).(f16).(f16).f32()")
 @instruction(f"{_HEAD}.(m16n8k8|m16n8k16).row.col().(f32).(bf16).(bf16).f32()")
 @instruction(f"{_HEAD}.(m16n8k4|m16n8k8).row.col().(f32).(tf32).(tf32).f32()")
-@instruction(f"{_HEAD}.(m16n8k32).row.col().(f16).(e4m3|e5m2).(e4m3|e5m2).f16()")
 @instruction(f"{_HEAD}.(m16n8k32).row.col().(f32).(e4m3|e5m2).(e4m3|e5m2).f32()")
 @instruction(f"{_HEAD}.(m8n8k4|m16n8k4|m16n8k8|m16n8k16).row.col().(f64).(f64).(f64).f64()")
-@instruction(f"{_HEAD}.{_8_BIT_SHAPE}(.satfinite)?.(s32).([su]8).([su]8).s32()")
-@instruction(f"{_HEAD}.{_4_BIT_SHAPE}(.satfinite)?.(s32).([su]4).([su]4).s32()")
-# CuTe writes .satfinite last.
-@instruction(f"{_HEAD}.{_8_BIT_SHAPE}().(s32).([su]8).([su]8).s32(.satfinite)")
-@instruction(f"{_HEAD}.{_4_BIT_SHAPE}().(s32).([su]4).([su]4).s32(.satfinite)")
+@instruction(f"{_HEAD}.{_INTEGER_SHAPE}.row.col(.satfinite)?.(s32).([su]8).([su]8).s32()")
+@instruction(f"{_HEAD}.{_INTEGER_SHAPE}.row.col().(s32).([su]8).([su]8).s32(.satfinite)")
 def _multiply_matrices(
     shape: str, clamps: str, c_type: str, a_type: str, b_type: str, clamps_last: str
 ) -> Forms:
     m, k = map(int, shape[1:].split("n8k"))
     word = F64 if a_type == "f64" else U32
-    b_count = 8 * k * _ELEMENT_BITS.get(a_type, 8) // (32 * 8 * word.itemsize)  # B over 32 lanes
+    b_count = k * _ELEMENT_BYTES.get(a_type, 1) // (4 * word.itemsize)
     a_count = b_count * m // 8
     c_words = (U32,) * (m // 8) if c_type == "f16" else (register_type(c_type),) * (m // 4)
 

@@ -96,13 +96,3 @@ def join(*fields: Array) -> Integers:
     for i, field in enumerate(fields[1:], 1):
         whole = whole | np.left_shift(unsigned(field), 8 * size * i, dtype=whole.dtype)
     return whole
-
-
-def on_both_halves(compute: Compute, half: np.dtype[np.generic]) -> Callable[..., Array]:
-    """The function of words that each hold two 16-bit operands of `compute`."""
-
-    def packed(*words: Integers) -> Array:
-        sides = zip(*(split(word, 2) for word in words), strict=True)
-        return join(*(np.asarray(compute(*(bits.view(half) for bits in side))) for side in sides))
-
-    return packed
