@@ -9,8 +9,8 @@ from fractions import Fraction
 from ..algebra.errors import CuteError
 
 _CONVERSION = re.compile(
-    r"%(?P<flags>[-+ #0]*)(?P<width>\*|\d*)(?:\.(?P<precision>\*|\d*))?"
-    r"(?P<length>hh|h|ll|l|j|z|t|)(?P<kind>[diouxXcspfFeEgGaA%])"
+    r"%%|%(?P<flags>[-+ #0]*)(?P<width>\*|\d*)(?:\.(?P<precision>\*|\d*))?"
+    r"(?P<length>hh|h|ll|l|j|z|t|)(?P<kind>[diouxXcspfFeEgGaA])"
 )
 _INTEGER_BITS = {"hh": 8, "h": 16, "": 32}  # every other length is 64 bits
 WIDEST_FIELD = 4096
@@ -58,8 +58,14 @@ def format_printf(template: str, arguments: bytes, string_at: Callable[[int], st
 
 def _convert(found: re.Match[str], arguments: _Arguments, string_at: Callable[[int], str]) -> str:
     flags, kind = found["flags"], found["kind"]
-    if kind == "%":
+    if found[0] == "%%":
         return "%"
+    if found["precision"] == "*":
+        raise CuteError(
+            f"A kernel's printf can't take the precision of {found[0]!r:.40} from an argument.",
+            why="CUDA allows * only for the width. With .*, a GPU misreads the arguments.",
+            fix="Write the precision as a number, as in %.2f.",
+        )
     width = arguments.field_size(found["width"])
     precision = -1 if found["precision"] is None else arguments.field_size(found["precision"])
     prefix, takes_zeros = "", False

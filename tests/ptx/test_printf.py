@@ -33,7 +33,7 @@ STRINGS = {64: "layout", 128: "%d"}
         ("%a %.1A %a %.0a", "4d", (1.5, 1.999, 0, 10), "0x1.8p+0 0X2.0P+0 0x0p+0 0x1p+3"),
         ("%p|%p|%8p|%-6p|", "4Q", (0x7F00, 0, 0, 1), "0x7f00|(nil)|   (nil)|0x1   |"),
         ("%c%3c|%s|%.3s|%-4s|%s", "ii4Q", (65, 66, 64, 64, 128, 0), "A  B|layout|lay|%d  |(null)"),
-        ("%y|%d %", "i", (7,), "%y|7 %"),
+        ("%y|%5%|%d %", "i", (7,), "%y|%5%|7 %"),  # CUDA prints what it doesn't know as it is
     ],
 )
 def test_formats(template, types, values, expected):
@@ -45,6 +45,7 @@ def test_formats(template, types, values, expected):
     [
         ("%d %d", bytes(4), "more than its arguments"),
         ("%d %f", bytes(12), "more than its arguments"),
+        ("%.*f", struct.pack("id", 2, 1.0), "precision"),
         ("%999999999d", bytes(4), "999999999"),
         ("%*d", struct.pack("ii", -(2**31), 1), "-2147483648"),
     ],
