@@ -2,10 +2,13 @@
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..algebra.errors import CuteError
 from ..tensors.copy_ops import CopyOp
 from .actions import Action, Transfer
+from .function_table import row_of
+from .known_function import KnownFunction
 from .program import Program
 from .syntax import Captured
 from .values import Storage, Value
@@ -23,6 +26,16 @@ class CheckedKernel:
     shared_bytes: int = 0
     dead: set[ast.stmt] = field(default_factory=set)  # never taken, and wouldn't compile
     error: CuteError | None = None  # the first refusal that C++ would make too
+
+    @cached_property
+    def functions(self) -> dict[ast.Call, KnownFunction]:
+        """For each call of a function, its row in the table."""
+        calls = (node for node in ast.walk(self.program.definition) if isinstance(node, ast.Call))
+        return {
+            call: row
+            for call in calls
+            if call.func in self.captured and (row := row_of(self.captured[call.func].value))
+        }
 
     def chosen(self, node: ast.expr) -> ast.expr:
         """Of `a if test else b` with a static test, only one side counts."""

@@ -9,11 +9,12 @@ from ..algebra.tuples import leaves
 from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ElementType
 from .checked_kernel import CheckedKernel
-from .cpp_arguments import constant, typed_pointer
+from .cpp_arguments import constant
 from .cpp_names import Names
+from .function_table import METHODS
 from .intrinsics import Axis
+from .known_function import KnownFunction
 from .values import Element
-from .vocabulary import METHODS, Word, word_for
 
 _SIGNS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "/", ast.Mod: "%", ast.LShift: "<<",
@@ -110,30 +111,21 @@ class Expressions:
         return f"{self.text(owner)}({self.listed(spread)})"
 
     def call(self, node: ast.Call) -> str:
-        captured = self.checked.captured.get(node.func)
-        if word := captured and word_for(captured.value):
-            return self.word(word, node)
+        if known := self.checked.functions.get(node):
+            return self.function_call(known, node)
         if isinstance(node.func, ast.Attribute) and node.func.attr in METHODS:
             return f"{self.text(node.func.value)}.{node.func.attr}({self.listed(node.args)})"
         return f"{self.text(node.func)}({self.listed(node.args)})"
 
-    def word(self, word: Word, node: ast.Call) -> str:
-        args = node.args
-        first: Any = self.value(args[0]) if args else None
-        self.uses_in_bounds |= word.name == "in_bounds"
-        if word.is_type:
+    def function_call(self, known: KnownFunction, node: ast.Call) -> str:
+        if known.write:
+            return known.write(self, node)
+        if known.is_type:
             return constant(self.known(node))
-        if word.name == "shared_memory":
-            self.known(node)
-            start = f"shared_bytes + {self.checked.shared_offsets[node]}"
-            return typed_pointer("cute::make_smem_ptr", first, start.removesuffix(" + 0"))
-        if word.name == "make_tensor" and isinstance(first, ElementType):
-            return f"{word.cpp}<{first.cpp}>({self.listed(args[1:])})"
-        if word.name == "fill":
-            return f"{word.cpp}({self.text(args[0])}, {self.as_element(args[1], first)})"
-        template = leaves(tuple(self.known(arg) for arg in args[word.values :]))
+        passed = node.args[: known.template_from]
+        template = leaves(tuple(map(self.known, node.args[len(passed) :])))
         angled = f"<{', '.join(getattr(x, 'cpp', str(x)) for x in template)}>" if template else ""
-        return f"{word.cpp}{angled}({self.listed(args[: word.values])})"
+        return f"{known.cpp}{angled}({self.listed(passed)})"
 
     def known(self, node: ast.expr) -> Any:
         """A value that the C++ must spell out. Without it there is no source to show."""

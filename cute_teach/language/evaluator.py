@@ -1,36 +1,33 @@
 """The value of an expression, for all lanes at once. The model does the work, as in a cell."""
 
 import ast
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, MutableMapping, Sequence
 from collections.abc import Mapping as Names
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ..algebra.arrays import Bools
 from ..algebra.errors import CuteError
-from ..algebra.integers import Dyn, as_static, choose, maximum, minimum
+from ..algebra.integers import Dyn, as_static, choose
 from ..algebra.layout import Layout, Mapping
 from ..algebra.swizzle import Swizzle
-from ..algebra.swizzled_layout import ComposedLayout
-from ..algebra.tuples import IntTuple, all_static, as_int_tuple, has_blank
-from ..tensors.element_types import ElementType, bool_t, require_type
+from ..algebra.tuples import IntTuple, as_int_tuple, has_blank
+from ..tensors.element_types import ElementType
 from ..tensors.memory import Allocation
-from ..tensors.pointers import Pointer
 from ..tensors.predicate import Predicate
-from ..tensors.recasting import recast_in_lanes
 from ..tensors.tensor import Tensor
 from ..tensors.tiled_copy import ThrCopy, TiledCopy
 from . import arithmetic
 from .arithmetic import Truth, holds, integer, truth
+from .call_rules import require_arguments, require_no_tensors
 from .checked_kernel import CheckedKernel
+from .function_table import METHODS
 from .intrinsics import Axis
+from .known_function import Call
 from .values import Element, Storage, Value, is_data
-from .vocabulary import METHODS, Word, word_for
 
 
 class Evaluator(ABC):
@@ -179,67 +176,35 @@ class Evaluator(ABC):
         part = self.indexed(owner, part, coord)
         return part if has_blank(coord) else Element(part)
 
-    def word(self, node: ast.Call) -> Word | None:
-        captured = self.checked.captured.get(node.func)
-        return word_for(captured.value) if captured else None
-
     def call(self, node: ast.Call) -> Any:
         function = node.func
-        if word := self.word(node):
-            return self.call_word(word, node, self.values(*node.args))
+        if node in self.checked.functions:
+            call = self.checked_call(node)
+            if call.known.evaluate:
+                return call.known.evaluate(self, call)
+            return self.apply(call.known.function, call.args)
         if isinstance(function, ast.Attribute) and function.attr in METHODS:
             owner, *args = self.values(function.value, *node.args)
             method = _attribute(owner, function.attr)
             if function.attr == "with_shape":
-                _require_no_tensors("with_shape", [owner])
+                require_no_tensors("with_shape", [owner])
+            require_arguments(method, args)
             if isinstance(owner, ThrCopy):
                 return self.apply(method, args)
-            _require_arguments(method, args)
             return self.apply(lambda x, *rest: getattr(x, function.attr)(*rest), [owner, *args])
         owner, *args = self.values(function, *node.args)
         return self.at(owner, args[0] if len(args) == 1 else tuple(args))
 
-    def call_word(self, word: Word, node: ast.Call, args: list[Any]) -> Any:
-        function = self.checked.captured[node.func].value
-        if word.name in ("min", "max"):
-            if len(args) < 2:
-                raise CuteError(f"In a kernel, {word.name} takes two or more integers.")
-            return reduce(minimum if word.name == "min" else maximum, map(integer, args))
-        _require_arguments(function, args)
-        if not word.takes_tensors:
-            _require_no_tensors(word.name, args)
-        match word.name:
-            case "group_modes" if not isinstance(args[0], Tensor | Predicate):
-                raise CuteError("In C++, group_modes takes only a tensor.", fix="Use group.")
-            case "get" if len(args) == 1:
-                raise CuteError("get needs the number of a mode.", fix="Write get(x, 0).")
-            case "make_layout_like" | "append" | "prepend" if type(args[0]) is ComposedLayout:
-                raise CuteError(
-                    f"In C++, this {word.name} can't take a swizzled layout.",
-                    fix="Change the plain layout first, and apply the swizzle last.",
-                )
-            case "max_common_vector" if not all(isinstance(x, Tensor | Predicate) for x in args):
-                _require_no_tensors(word.name, args)
-            case "ceil_div" if isinstance(args[0], int | Dyn) and isinstance(args[1], Dyn):
-                return arithmetic.ceil_div(args[0], args[1], self.mask)
-            case "shared_memory":
-                return self.shared_memory(node, *args)
-            case "thread0":
-                return truth(self.is_thread0(), False)
-            case "elem_less":
-                return truth(function(*args), all_static(tuple(args)))
-            case "dyn":
-                return function(integer(args[0]))
-            case "recast" if args[1] == bool_t:
-                raise CuteError("A recast to bool_t packs the bits.", fix="Recast to uint1_t.")
-            case "recast":
-                return self.derived(recast_in_lanes(args[0], args[1], self.mask), function, args)
-        if word.makes_registers:
-            return function(*args)
-        return self.apply(function, args)
+    def checked_call(self, node: ast.Call) -> Call:
+        call = Call(self.checked.functions[node], node, self.values(*node.args))
+        require_arguments(call.known.function, call.args)
+        if call.known.layouts_only:
+            require_no_tensors(call.known.name, call.args)
+        if call.known.check:
+            call.known.check(call)
+        return call
 
-    def apply(self, function: Callable[..., Value], args: list[Value]) -> Value:
-        _require_arguments(function, args)
+    def apply(self, function: Callable[..., Value], args: Sequence[Value]) -> Value:
         try:
             result = function(*args)
         except CuteError as refusal:
@@ -257,13 +222,6 @@ class Evaluator(ABC):
         if isinstance(value, Dyn) and np.any(wrong := (value < 1) & ~self.mask):
             return Dyn(np.where(wrong, 1, value.value))
         return value
-
-    def shared_memory(self, node: ast.Call, dtype: Any, count: Any) -> Pointer:
-        if as_static(count, "the number of shared elements") < 1:
-            raise CuteError(f"shared_memory needs at least one element, not {count}.")
-        nbytes = -(-count * require_type(dtype).storage_bits // 8)
-        buffer = self.allocations.setdefault(node, Storage(nbytes, space="smem"))
-        return Pointer(dtype, "smem", buffer)
 
     def own_registers(self, node: ast.AST, tensor: Tensor) -> Tensor:
         """New registers, in the one buffer that this place in the kernel always uses."""
@@ -284,21 +242,3 @@ def _attribute(owner: Any, name: str) -> Any:
             fix="Call get_slice(threadIdx.x) first." if name.startswith(("part", "retile")) else "",
         )
     return getattr(owner, name)
-
-
-def _require_no_tensors(name: str, args: list[Any]) -> None:
-    if any(isinstance(arg, Tensor | Predicate) for arg in args):
-        raise CuteError(
-            f"In C++, this {name} can't take a tensor.",
-            fix="Use its .layout or .shape. make_tensor(t.data(), layout) is a tensor again.",
-        )
-
-
-def _require_arguments(function: Callable[..., Any], args: list[Any]) -> None:
-    try:
-        inspect.signature(function).bind(*args)
-    except TypeError as error:
-        names = ", ".join(inspect.signature(function).parameters)
-        raise CuteError(
-            f"{function.__name__}({names}) can't take {len(args)} arguments: {error}."
-        ) from None

@@ -12,15 +12,14 @@ import numpy as np
 
 from ..algebra.arrays import Bools, Ints
 from ..algebra.errors import CuteError
-from ..algebra.integers import Dyn, as_static, value_of
+from ..algebra.integers import Dyn, value_of
 from ..algebra.layout import Layout
 from ..algebra.modes import plain_layout, size
 from ..tensors.conversion import encode
 from ..tensors.copy_functions import plan_call
 from ..tensors.copy_plan import CopyPlan
-from ..tensors.printing import require_printable
 from ..tensors.tensor import Tensor, make_tensor, require_tensor
-from .actions import Action, Declaration, Pause, Transfer
+from .actions import Action, Declaration, Transfer
 from .arithmetic import holds, integer
 from .evaluator import Evaluator
 from .values import Element, Value, is_data, is_new_registers
@@ -114,37 +113,9 @@ class Statements(Evaluator):
         return Transfer(line, self.mask, None, dst, data=encode(number, dtype))
 
     def act(self, node: ast.Call) -> Action:
-        word, args, line = self.word(node), self.values(*node.args), node.lineno
-        assert word
-        match word.name, args:
-            case "copy" | "copy_aligned" | "copy_if", _:
-                return self.copy(node, word.name, args)
-            case "fill", [tensor, value]:
-                return self.fill(line, tensor, value)
-            case "clear", [tensor]:
-                return self.fill(line, tensor, 0)
-            case "print_tensor", [tensor]:
-                require_printable(tensor)
-                if not is_data(tensor):
-                    raise CuteError("In a kernel, print_tensor takes a tensor of data.")
-                return Transfer(line, self.mask, tensor, None)
-            case "syncthreads", []:
-                return Pause(line, self.mask, "barrier")
-            case "cp_async_fence", []:
-                return Pause(line, self.mask, "fence")
-            case "cp_async_wait", [pending]:
-                if isinstance(pending, Dyn):
-                    raise CuteError(
-                        f"cp_async_wait needs a static count, and {ast.unparse(node.args[0])} is "
-                        "a run-time integer.",
-                        why="In C++ it is a template argument. No loop variable is static.",
-                        fix="Keep the count the same, and fence in every round, with or without a "
-                        "copy. Or write each count in a branch of an if.",
-                    )
-                if as_static(pending, "the number of pending groups") < 0:
-                    raise CuteError(f"cp_async_wait can't leave {pending} groups pending.")
-                return Pause(line, self.mask, "wait", pending)
-        raise CuteError(f"{word.name} can't take {len(args)} arguments.")
+        call = self.checked_call(node)
+        assert call.known.act
+        return call.known.act(self, call)
 
     def branch(self, node: ast.If) -> Iterator[Action]:
         before, taken = self.mask, holds(self.values(node.test)[0])

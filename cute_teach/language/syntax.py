@@ -15,9 +15,10 @@ from ..algebra.swizzled_layout import ComposedLayout
 from ..tensors import Copy_Atom, TiledCopy
 from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ElementType
+from .function_table import METHODS, PROPERTIES, row_of
 from .intrinsics import Axis, Dim3
+from .known_function import KnownFunction
 from .program import Program, is_blank
-from .vocabulary import METHODS, PROPERTIES, Word, word_for
 
 ALLOWED = "assignments, calls of cute, integer arithmetic, if, for over range, and return"
 CONSTANTS = (
@@ -36,15 +37,6 @@ _ADVICE: dict[type, tuple[str, str]] = {
     ast.Pow: ("**", "Write 1 << n, or compute it above the kernel."),
     ast.FunctionDef: ("a function of its own", "Write its statements out."),
     ast.keyword: ("a keyword argument", "Pass arguments by position, as in C++."),
-}
-_INSTEAD_OF_CALLING = {
-    "print": "To see a tensor, write: if cute.thread0(): cute.print_tensor(t)",
-    "divmod": "Write a // b and a % b.",
-    "abs": "Write max(x, -x).",
-    "int": "Leave it out: every number in a kernel is an int. dyn(x) makes one run-time.",
-    "len": "Write cute.size(x) or cute.rank(x).",
-    "make_gmem_ptr": "Pass the pointer as an argument. A tensor's own is A.data().",
-    "make_smem_ptr": "Write cute.shared_memory(T, n). A tensor's own pointer is sA.data().",
 }
 _OPERATORS = (
     ast.Add | ast.Sub | ast.Mult | ast.FloorDiv | ast.Mod | ast.LShift | ast.RShift | ast.BitAnd
@@ -94,7 +86,7 @@ def _instead_of(name: str, value: Any) -> str:
         return f"Write {name}.x."
     if isinstance(value, tuple | list):
         return "Give each element type a name of its own, and pass each tensor as an argument."
-    if word_for(value):
+    if row_of(value):
         return f"Call it: {name}(...)."
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return "Use one of CuTe's element types, such as cute.float32_t."
@@ -125,7 +117,7 @@ class _SyntaxChecker:
                 pass
             case ast.Expr(value=value) if is_blank(value):
                 self.expression(value, visible)
-            case ast.Expr(value=value) if self.is_outside(value) and word_for(self.look_up(value)):
+            case ast.Expr(value=value) if self.is_outside(value) and row_of(self.look_up(value)):
                 name = ast.unparse(value)
                 raise self.program.refuse(node, f"{name} isn't called.", fix=f"Write {name}(...).")
             case ast.If(test=test, body=body, orelse=otherwise):
@@ -215,19 +207,19 @@ class _SyntaxChecker:
             raise self.unsupported(node.keywords[0], node)
         for arg in node.args:
             self.expression(arg, visible)
-        function, word = node.func, None
+        function, known = node.func, None
         if isinstance(function, ast.Attribute) and function.attr in METHODS:
             self.expression(function.value, visible)
         elif self.is_outside(function) and not self.is_constant(function):
-            if (word := self.capture_word(function)) is None:
+            if (known := self.capture_function(function)) is None:
                 return
         else:
             self.expression(function, visible)
             self.require_callable(node)
         name = ast.unparse(function)
-        if as_statement and not (word and word.is_statement):
+        if as_statement and not (known and known.act):
             raise self.program.refuse(node, f"The result of {name} is lost.", fix="Give it a name.")
-        if word and word.is_statement and not as_statement:
+        if known and known.act and not as_statement:
             fix = "Put it on a line of its own."
             raise self.program.refuse(node, f"{name} gives nothing back.", fix=fix)
 
@@ -280,21 +272,21 @@ class _SyntaxChecker:
                 fix=_instead_of(name, value),
             )
 
-    def capture_word(self, node: ast.expr) -> Word | None:
+    def capture_function(self, node: ast.expr) -> KnownFunction | None:
         name, value = ast.unparse(node), self.look_up(node)
-        if word := word_for(value):
-            self.captured[node] = Captured(name, value)
-        elif self.is_defined(node):
+        if not self.is_defined(node):
+            return None
+        known = row_of(value)
+        if not (known and known.in_kernels):
             raise self.program.refuse(
                 node,
                 f"A kernel can't call {name}.",
                 why="Each call becomes a call of CuTe in C++.",
-                fix=_INSTEAD_OF_CALLING.get(
-                    name.rpartition(".")[2],
-                    "Call it above the kernel, and use the result by its name.",
-                ),
+                fix=(known and known.instead)
+                or "Call it above the kernel, and use the result by its name.",
             )
-        return word
+        self.captured[node] = Captured(name, value)
+        return known
 
     def unsupported(self, construct: ast.AST, node: ast.AST) -> Exception:
         shown = f"`{ast.unparse(node).splitlines()[0]:.60}`"

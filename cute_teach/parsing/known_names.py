@@ -4,6 +4,7 @@ A type stands for the value that it constructs, so `_4`, `Int<4>` and `Int<4>{}`
 """
 
 import difflib
+import inspect
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,6 +19,8 @@ from ..algebra.modes import plain_layout
 from ..algebra.strides import Major
 from ..algebra.swizzle import mixed_bits
 from ..algebra.tuples import IntTuple, leaves, product
+from ..language.function_table import FUNCTIONS, METHODS
+from ..language.known_function import public_value
 from ..tensors import Tensor
 from ..tensors.element_types import ElementType
 from . import paste_limits as limits
@@ -31,7 +34,7 @@ from .cpp_integers import (
     wrapped,
 )
 
-_MODEL = {name: getattr(room, name) for room in (algebra, tensors) for name in room.__all__}
+_ELEMENT_TYPES = {name: x for name, x in vars(tensors).items() if isinstance(x, ElementType)}
 _TYPE_NAMES = {
     **{"float": "float32_t", "double": "float64_t", "bool": "bool_t", "char": "int8_t"},
     **{"half": "half_t", "__half": "half_t", "float16_t": "half_t", "Float16": "half_t"},
@@ -42,30 +45,15 @@ _TYPE_NAMES = {
     **{"uint4": "uint128_t", "float4": "uint128_t", "int4": "uint128_t", "float2": "uint64_t"},
     # Only an element's width matters to a layout, so these get a stand-in.
     **{"float_e4m3_t": "uint8_t", "float_e5m2_t": "uint8_t", "tfloat32_t": "float32_t"},
-    **{"GenColMajor": "LayoutLeft", "GenRowMajor": "LayoutRight"},
 }
 # Each is equal to the model's type that stands in for it, but `is_same_v` can tell them apart.
 _STAND_INS = {
-    name: replace(_MODEL[_TYPE_NAMES[name]])
+    name: replace(_ELEMENT_TYPES[_TYPE_NAMES[name]])
     for name in """
         float_e4m3_t float_e5m2_t tfloat32_t uint4 float4 int4 float2 char half __half
         nv_bfloat16 __nv_bfloat16
     """.split()  # noqa: SIM905
 }
-_OPERATIONS = """
-    append blocked_product ceil_div coalesce complement composition cosize crd2idx depth downcast
-    dyn elem_less filter_zeros flat_divide flat_product flatten get group group_modes idx2crd
-    left_inverse local_partition local_tile logical_divide logical_product make_fragment_like
-    make_identity_layout make_identity_tensor make_layout make_layout_like make_ordered_layout
-    make_tensor_like make_tiled_copy make_tiled_copy_D make_tiled_copy_S make_tiled_copy_impl
-    max_common_vector prepend product_each
-    raked_product rank recast right_inverse shape size stride take tile_to_shape tiled_divide
-    tiled_product upcast zipped_divide zipped_product
-""".split()  # noqa: SIM905
-METHODS = """
-    compose with_shape get_slice get_thread_slice partition_S partition_D retile_S retile_D
-    get_layoutS_TV get_layoutD_TV
-""".split()  # noqa: SIM905
 
 
 def element_type(name: str) -> ElementType | None:
@@ -73,8 +61,7 @@ def element_type(name: str) -> ElementType | None:
     if words[-1] in ("int", "unsigned", "signed", "long", "short") or len(words) > 1:
         bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
         name = f"{'u' * ('unsigned' in words)}int{bits}_t"
-    found = _MODEL.get(_TYPE_NAMES.get(name, name))
-    return _STAND_INS.get(name, found) if isinstance(found, ElementType) else None
+    return _STAND_INS.get(name, _ELEMENT_TYPES.get(_TYPE_NAMES.get(name, name)))
 
 
 def integer_type(value: object) -> ElementType | None:
@@ -134,7 +121,7 @@ def _pointer(space: str) -> Callable[..., object]:
                 "The text doesn't say what this pointer points to.",
                 fix=f"Name the element type, as in make_{space}_ptr<float>(pointer).",
             )
-        return _MODEL[f"make_{space}_ptr"](dtype)
+        return FUNCTIONS[f"make_{space}_ptr"].function(dtype)
 
     return make
 
@@ -144,7 +131,7 @@ def _tensor(*arguments: object) -> object:
         arguments = (arguments[-1], *arguments[:-1])
     if arguments and isinstance(arguments[0], RawPointer):
         arguments = (_pointer("gmem")(arguments[0]), *arguments[1:])
-    return _MODEL["make_tensor"](*arguments)
+    return FUNCTIONS["make_tensor"].function(*arguments)
 
 
 def _cast(value: object, target: object) -> object:
@@ -208,8 +195,8 @@ _TEMPLATES: dict[str, Callable[..., object]] = {
     "Swizzle": lambda *fields: algebra.Swizzle(*map(as_static, fields)),
     "E": lambda *path: algebra.E(*map(as_static, path)),
     "ScaledBasis": lambda scale, *path: _scaled_basis(scale, tuple(map(as_static, path))),
-    "Copy_Traits": lambda op: op,
-    "Copy_Atom": lambda op, dtype: tensors.Copy_Atom(op, dtype),
+    **dict.fromkeys(("Copy_Traits", "MMA_Traits"), lambda op: op),
+    "TiledMMA": lambda *arguments: FUNCTIONS["make_tiled_mma"].function(*arguments),
     "TiledCopy": lambda atom, layout_tv, tiler: tensors.make_tiled_copy_impl(
         atom, layout_tv, tiler
     ),
@@ -245,15 +232,12 @@ def _scaled_basis(scale: object, path: tuple[int, ...]) -> object:
     return algebra.E(*path) * as_static(scale)
 
 
+# What the function table lacks, or what pasted code passes other arguments to.
 _FUNCTIONS: dict[str, Callable[..., object]] = {
-    **{name: _MODEL[name] for name in _OPERATIONS},
     **{f"make_{kind}": _tuple for kind in ("shape", "stride", "step", "coord", "tile", "tuple")},
     **dict.fromkeys(("static_cast", "reinterpret_cast"), _cast),
     **dict.fromkeys(("ComposedLayout", "make_composed_layout"), _composed),
-    **dict.fromkeys(("Swizzle", "make_swizzle"), algebra.Swizzle),
-    "Layout": Layout,
-    "E": algebra.E,
-    "Copy_Atom": tensors.Copy_Atom,
+    "make_swizzle": algebra.Swizzle,
     "make_tiled_copy_tv": tensors.make_tiled_copy,
     "make_gmem_ptr": _pointer("gmem"),
     "make_smem_ptr": _pointer("smem"),
@@ -268,6 +252,10 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "max": partial(_extreme, max),
 }
 _WITH_TEMPLATE = {"append": _padded(algebra.append), "prepend": _padded(algebra.prepend)}
+_MAJORS = {
+    **dict.fromkeys(("LayoutLeft", "GenColMajor"), algebra.LayoutLeft),
+    **dict.fromkeys(("LayoutRight", "GenRowMajor"), algebra.LayoutRight),
+}
 _CONSTANTS = {
     **dict.fromkeys(("_", "Underscore", "X")),
     **dict.fromkeys(("void", "nullptr", "NULL"), RawPointer(None)),
@@ -276,30 +264,32 @@ _CONSTANTS = {
 }
 
 
+def _function(name: str) -> Callable[..., object] | None:
+    row = FUNCTIONS.get(name)
+    return _FUNCTIONS.get(name) or (row.function if row and row.in_parse else None)
+
+
 def look_up(name: str, template: tuple[object, ...] | None) -> object:
     """What `name`, or `name<template>`, means."""
-    known = _MODEL.get(_TYPE_NAMES.get(name, name))
-    is_op = name.startswith(("SM", "Universal", "AutoVectorizing", "DefaultCopy")) and known
     if template is not None and name in _TEMPLATES:
         return _TEMPLATES[name](*template)
-    if template is not None and is_op and callable(known):
-        return known(*template[:1])  # the second is the destination's type, the same by default
-    if template is not None and name in _FUNCTIONS:
+    if function := _function(name):
+        if template is None:
+            return Function(name, function)
+        if name in FUNCTIONS and FUNCTIONS[name].is_type:
+            # A copy's second type is the destination's, which is the same by default.
+            return function(*template[: len(inspect.signature(function).parameters)])
         fixed = tuple(int(x) if isinstance(x, Dyn) else x for x in template)
-        return Function(name, _WITH_TEMPLATE.get(name, _FUNCTIONS[name]), fixed)
+        return Function(name, _WITH_TEMPLATE.get(name, function), fixed)
     if template is None:
         if static := re.fullmatch(r"_(m?)(\d+)", name):
             return limits.integer(static[2]) * (-1 if static[1] else 1)
-        if name in _FUNCTIONS:
-            return Function(name, _FUNCTIONS[name])
-        if is_op and callable(known):
-            return Function(name, known)
         if name in _CONSTANTS:
             return _CONSTANTS[name]
-        if is_op or known in (algebra.LayoutLeft, algebra.LayoutRight):
-            return known
-        if dtype := element_type(name):
-            return dtype
+        if found := _MAJORS.get(name) or element_type(name):
+            return found
+        if name.startswith(("SM", "AutoVectorizing", "DefaultCopy")) and (op := public_value(name)):
+            return op
     raise _unknown(name)
 
 
@@ -315,9 +305,11 @@ def member(owner: object, name: str) -> Function:
     if name in METHODS and hasattr(owner, name):
         return Function(name, getattr(owner, name))
     if name in ("shape", "stride", "size", "rank", "layout", "get") and isinstance(owner, Mapping):
-        return Function(name, lambda *path: _FUNCTIONS[name](owner, *path))
-    attribute = {"layout_a": "swizzle", "layout_b": "inner", "data": "pointer"}.get(name, name)
-    if attribute in ("swizzle", "inner", "offset", "pointer") and hasattr(owner, attribute):
+        return Function(name, partial(_FUNCTIONS.get(name) or FUNCTIONS[name].function, owner))
+    attribute = {"layout_a": "swizzle", "layout_b": "inner"}.get(name, name)
+    if attribute in ("swizzle", "inner", "offset", "descriptor", "pointer") and hasattr(
+        owner, attribute
+    ):
         return Function(name, lambda: getattr(owner, attribute))
     raise Unknown(f"parse knows no member {name} of {to_text(owner)[:60]}.")
 
@@ -339,10 +331,11 @@ def _unknown(name: str) -> Unknown:
     if re.search(
         r"(?<![a-z])(?:[gu]?mma|tma)(?![a-z])|Mma|Tma|MMA|(?<![A-Z])TMA|^SM\d+_\d+x", name
     ):
-        return Unknown(f"{name} is not modelled: this package covers layouts and plain copies.")
+        return Unknown(f"{name} is not modelled: this package covers layouts and copies.")
     if name in _TEMPLATES:
         return Unknown(f"{name} needs its template arguments, as in {name}<...>.")
-    close = difflib.get_close_matches(name[:60], [*_TEMPLATES, *_FUNCTIONS], 1, 0.8)
+    listed = [each for each, row in FUNCTIONS.items() if row.in_parse]
+    close = difflib.get_close_matches(name[:60], [*_TEMPLATES, *_FUNCTIONS, *listed], 1, 0.8)
     fix = "Paste its declaration too, like `constexpr int N = 64;` or `using T = half_t;`."
     return Unknown(
         f"{name[:60]} is not declared in this text.",

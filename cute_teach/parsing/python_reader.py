@@ -11,6 +11,7 @@ from ..algebra import CuteError, Swizzle, to_text
 from ..algebra.basis import Basis
 from ..algebra.integers import Dyn
 from ..algebra.layout import Mapping
+from ..language.function_table import METHODS
 from . import known_names
 from . import paste_limits as limits
 from .code_values import Declared, Function, Unknown
@@ -30,7 +31,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
 _BUILTINS: dict[str, Callable[..., object]] = {
     function.__name__: function for function in (int, bool, abs, len, min, max)
 }
-_LIBRARIES = ("cute", "cute_teach", "cutlass", "np")
+_LIBRARIES = ("cute", "cute_teach", "cutlass", "GMMA", "np")
 _REBIND_NAMES = ("exec", "eval", "globals", "locals", "vars")
 _KEYWORDS_OF = {
     **dict.fromkeys(("Layout", "make_layout"), ("shape", "stride")),
@@ -164,7 +165,7 @@ class PythonReader(SourceReader):
                 return known_names.look_up_in_python(name)
             case ast.Attribute(owner, name):
                 method = known_names.member(self._value(owner), name)
-                return method if name in known_names.METHODS else self.call(name, method.run, ())
+                return method if name in METHODS else self.call(name, method.run, ())
             case ast.Tuple(items):
                 return tuple(map(self._value, items))
             case ast.List(items) if items:
@@ -192,7 +193,7 @@ class PythonReader(SourceReader):
 
     def _is_library(self, node: ast.expr) -> bool:
         if isinstance(node, ast.Attribute):
-            return node.attr == "cute" and self._is_library(node.value)
+            return node.attr in ("cute", "GMMA") and self._is_library(node.value)
         return isinstance(node, ast.Name) and node.id in _LIBRARIES and node.id not in self.names
 
     def _called(self, node: ast.Call) -> object:
