@@ -30,9 +30,9 @@ def clear(walk: Statements, call: Call) -> Action:
 
 def print_tensor(walk: Statements, call: Call) -> Action:
     (tensor,) = call.args
-    require_printable(tensor)
     if not is_data(tensor):
         raise CuteError("In a kernel, print_tensor takes a tensor of data.")
+    require_printable(tensor)
     return Transfer(call.node.lineno, walk.mask, tensor, None)
 
 

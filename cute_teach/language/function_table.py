@@ -119,6 +119,21 @@ ROWS = (
     _parse_only("MMA_Atom", is_type=True),
     _parse_only("UniversalFMA", is_type=True),
     _cells_only("TiledMMA", instead="Write cute.make_tiled_mma(...)."),
+    # Hopper's shared layouts, and TMA
+    _parse_only("GMMA.Layout_K_INTER_Atom", is_type=True),
+    _parse_only("GMMA.Layout_K_SW32_Atom", is_type=True),
+    _parse_only("GMMA.Layout_K_SW64_Atom", is_type=True),
+    _parse_only("GMMA.Layout_K_SW128_Atom", is_type=True),
+    _parse_only("GMMA.Layout_MN_INTER_Atom", is_type=True),
+    _parse_only("GMMA.Layout_MN_SW32_Atom", is_type=True),
+    _parse_only("GMMA.Layout_MN_SW64_Atom", is_type=True),
+    _parse_only("GMMA.Layout_MN_SW128_Atom", is_type=True),
+    _parse_only("as_position_independent_swizzle_layout"),
+    _parse_only("as_position_independent_swizzle_tensor"),
+    _parse_only("smem_ptr_flag_bits", is_type=True),
+    _parse_only("make_tma_atom"),
+    _parse_only("make_tma_copy"),
+    _parse_only("tma_partition"),
     # What only a running thread has
     _kernels_only("cp_async_fence", act=actions.cp_async_fence),
     _kernels_only("cp_async_wait", template_from=0, act=actions.cp_async_wait),
@@ -137,10 +152,7 @@ ROWS = (
     # Python's own, which people try in a kernel
     _cells_only("abs", instead="Write max(x, -x)."),
     _cells_only("divmod", instead="Write a // b and a % b."),
-    _cells_only(
-        "int",
-        instead="Leave it out: every number in a kernel is an int. dyn(x) makes one run-time.",
-    ),
+    _cells_only("int", instead="Leave it out. To make an integer run-time, write cute.dyn(x)."),
     _cells_only("len", instead="Write cute.size(x) or cute.rank(x)."),
     _cells_only("print", instead="To see a tensor, write: if cute.thread0(): cute.print_tensor(t)"),
 )

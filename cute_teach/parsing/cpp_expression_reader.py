@@ -19,6 +19,7 @@ from .grammars import Node, branches, name_of, start
 from .pasted import Pasted
 from .source_reader import SourceReader
 
+_NAMESPACES = ("cute", "cutlass", "std", "SM90", "GMMA")
 _TAKE_ANY_POINTER = ("make_gmem_ptr", "make_smem_ptr", "reinterpret_cast")
 
 
@@ -97,7 +98,7 @@ class CppExpressionReader(SourceReader):
             self.macros[name] = body
 
     def _is_library(self, node: Node) -> bool:
-        return name_of(node) in ("cute", "cutlass", "std") and name_of(node) not in self.names
+        return name_of(node) in _NAMESPACES and name_of(node) not in self.names
 
     def _values(self, node: Node) -> tuple[object, ...]:
         return self._braces(*branches(node))

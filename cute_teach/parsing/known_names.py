@@ -306,10 +306,10 @@ def member(owner: object, name: str) -> Function:
         return Function(name, getattr(owner, name))
     if name in ("shape", "stride", "size", "rank", "layout", "get") and isinstance(owner, Mapping):
         return Function(name, partial(_FUNCTIONS.get(name) or FUNCTIONS[name].function, owner))
+    if name == "pointer" and isinstance(owner, Tensor):
+        return Function(name, owner.data)
     attribute = {"layout_a": "swizzle", "layout_b": "inner"}.get(name, name)
-    if attribute in ("swizzle", "inner", "offset", "descriptor", "pointer") and hasattr(
-        owner, attribute
-    ):
+    if attribute in ("swizzle", "inner", "offset", "descriptor") and hasattr(owner, attribute):
         return Function(name, lambda: getattr(owner, attribute))
     raise Unknown(f"parse knows no member {name} of {to_text(owner)[:60]}.")
 

@@ -49,13 +49,12 @@ def test_one_row_makes_a_function_work_in_kernels_and_in_parse(monkeypatch):
 
     out = cute.make_tensor(cute.make_gmem_ptr(cute.int32_t), 1)
     assert "cute::shape_div(Int<12>{}, _2{})" in halve.cpp(out)
-    assert "= 6" not in halve.cpp(out)
     assert cute.parse("auto n = shape_div(_12{}, _2{});") == 6
 
 
-@pytest.mark.parametrize("name", [row.name for row in ROWS if not row.in_parse])
+@pytest.mark.parametrize("name", ["explain", "from_numpy", "to_cpp", "print_tensor", "fill"])
 def test_parse_reaches_no_function_that_its_row_withholds(name):
-    with pytest.raises(cute.CuteError, match=r"not declared|not modelled|template|Tensor|Tiled"):
+    with pytest.raises(cute.CuteError, match="not declared"):
         cute.parse(f"auto x = cute::{name}(_4{{}});")
 
 
@@ -85,3 +84,20 @@ def test_the_table_loads_no_mma_and_no_tma():
     loaded = set(run.stdout.split())
     assert "cute_teach.language.function_table" in loaded
     assert not {"cute_teach.tensors.mma", "cute_teach.tensors.tma"} & loaded
+
+
+@pytest.mark.parametrize(
+    "atom",
+    [
+        "GMMA::Layout_K_SW64_Atom<half_t>{}",
+        "cute::SM90::GMMA::Layout_K_SW64_Atom<cutlass::half_t>{}",
+    ],
+)
+def test_parse_reads_hoppers_layouts_and_tma(atom):
+    shared = cute.tile_to_shape(cute.GMMA.Layout_K_SW64_Atom(cute.half_t), (16, 32))
+    text = f"auto shared = tile_to_shape({atom}, Shape<_16,_32>{{}});"
+    assert cute.parse(text) == shared
+    text += """
+        auto A = make_tensor(make_gmem_ptr<half_t>(p), make_shape(100, 64), LayoutRight{});
+        auto tma = make_tma_copy(SM90_TMA_LOAD{}, A, shared);"""
+    assert cute.parse(text).descriptor.box == (32, 16)

@@ -70,7 +70,7 @@ def test_refused_when_defined(lines, says):
         (["x = A if cute.thread0() else A"], "chooses only between integers"),
         (["r = cute.make_tensor(cute.int32_t, 4)", "s = r if 1 else A"], "second name"),
         (["for i in range(2):", "    cute.cp_async_wait(1 - i)"], "1 - i is a run-time integer"),
-        (["p = cute.make_tensor(cute.bool_t, 32)", "cute.copy_if(p, A, A)"], "bools is data"),
+        (["p = cute.make_tensor(cute.bool_t, 32)", "cute.copy_if(p, A, A)"], "needs a predicate"),
         (["p = cute.in_bounds(cute.make_identity_tensor((4, 4, 2)), (4, 4))"], "too few modes"),
         (["p = cute.in_bounds(cute.make_identity_tensor(((2, 2), 4)), ((2,), 4))"], "too few"),
         (["x = (cute.threadIdx.x - 1) // 2"], "negative value -1"),
