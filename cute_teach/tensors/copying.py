@@ -122,7 +122,7 @@ def each_element(tensor: Tensor, count: Int | None = None) -> Operand:
     """One access for each element, in 1-D order."""
     index, bits = _counter(count or size(tensor), 0), tensor.pointer.dtype.storage_bits
     offsets = np.asarray(value_of(tensor.layout.at(index)) * bits + 0 * index.value)
-    return Operand(bits, tensor.pointer.reached(offsets[:, None]))
+    return Operand(bits, offsets[:, None])
 
 
 def _plan_calls(atom: Copy_Atom, src: Tensor, dst: Tensor, predicate: Predicate | None) -> CopyPlan:

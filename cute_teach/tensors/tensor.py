@@ -236,7 +236,15 @@ def _swizzled_pointer(
             fix=f"Build the layout's atom for {pointer.dtype}.",
             assertion="Expected a B-bit pointer type.",
         )
-    return replace(pointer, swizzle=layout.swizzle if layout.swizzle.bits else None)
+    if not layout.swizzle.bits:
+        return pointer
+    if pointer.allocation is not None and pointer.allocation.array is None:  # from shared_memory
+        raise CuteError(
+            f"A Python kernel can't use {layout}, whose swizzle acts on byte addresses.",
+            why="Its order depends on where the tile lies, which only a C++ kernel decides.",
+            fix="Outside the kernel, call as_position_independent_swizzle_layout(layout).",
+        )
+    return replace(pointer, swizzle=layout.swizzle)
 
 
 def move_bits(src: Tensor, reads: Ints, dst: Tensor, writes: Ints, bits: int) -> None:

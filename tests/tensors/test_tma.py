@@ -39,6 +39,19 @@ def test_the_swizzle_acts_on_the_address(start):
         assert np.array_equal(np.asarray(same), values)
 
 
+def test_a_python_kernel_takes_hoppers_layouts_once_they_count_elements():
+    @cute.kernel
+    def through(A, layout):
+        tile = cute.make_tensor(cute.shared_memory(half_t, 2048), layout)
+        cute.copy(A[cute.threadIdx.x, None], tile[cute.threadIdx.x, None])
+
+    tensor = cute.from_numpy(np.zeros((16, 128), np.float16))
+    with pytest.raises(cute.CuteError, match="as_position_independent_swizzle_layout"):
+        through.simulate(tensor, HOPPER, block=16)
+    converted = cute.as_position_independent_swizzle_layout(HOPPER)
+    assert not through.simulate(tensor, converted, block=16).findings
+
+
 @pytest.mark.parametrize("rank", range(1, 6))
 def test_descriptors_of_every_rank(rank):
     shape, box = (3, 5, 6, 7, 40)[-rank:], (1, 2, 2, 4, 8)[-rank:]

@@ -42,7 +42,7 @@ def test_boxes_cover_the_matrix_and_the_rest_is_marked():
     assert matrix.shape == (24, 48)
     assert (matrix.marks[:21, :44] == Mark.NONE).all()
     assert np.count_nonzero(matrix.marks == Mark.SLASH) == 24 * 48 - 21 * 44
-    assert len(np.unique(dict(matrix.outlines)[Line.THIN])) == 9
+    assert len(np.unique(dict(matrix.outlines)[Line.THICK])) == 9
     assert np.count_nonzero(tile.colors != palette.OVERHANG) == 5 * 12
     assert not scene(tma((21, 44), SW64), tile=(1, 0)).panels[1].marks.any()
 
@@ -63,7 +63,7 @@ def test_shared_memory_is_in_the_order_of_the_shared_tensor(row, order):
 def test_every_rank_and_size_is_drawn_small(shape):
     shared = cute.Layout((*(2,) * (len(shape) - 1), 16), cute.LayoutRight)
     view = cute.show(tma(shape, shared, cute.SM90_TMA_STORE).atom)
-    assert view.scenes[0].panels[0].colors.size <= 96 * 96 * 2
+    assert view.scenes[0].panels[0].colors.size <= 128 * 128
     assert "image/png" in view._repr_mimebundle_()[0]
 
 

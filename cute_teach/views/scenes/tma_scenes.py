@@ -9,6 +9,7 @@ import numpy as np
 from ...algebra import CuteError, Layout, make_identity_layout, size
 from ...algebra.arrays import Bools, Ints
 from ...algebra.basis import Basis
+from ...algebra.layout import integer_modes
 from ...algebra.listing import spread
 from ...algebra.modes import plain_layout
 from ...algebra.text import counted
@@ -23,8 +24,8 @@ from .grid import Grid, check_size, extents, in_memory, memory_legend
 from .scene import Key, Line, Mark, Panel, PanelAxis, Scene
 
 LINE = 128  # bytes: the 32 banks, and what the swizzle counts its rows in
-MOST_ELEMENTS = 96 * 96  # of a larger matrix, each cell is a box
-MOST_BOXES = 24, 24, 3  # drawn along mode 0, mode 1 and each later mode
+MOST_ELEMENTS = 128  # along a side of the picture: beyond that, each cell is a box
+MOST_BOXES = 24  # along a side of the picture: those in the middle are left out
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,32 @@ class _Tiling:
         return [int(along[: self.atom.src_values].max()) + 1 for along in self.places]
 
     @cached_property
+    def drawn_modes(self) -> list[int]:
+        """The mode that runs down, and then those across. Of three or more, the inner two lead."""
+        modes = list(range(len(self.matrix)))
+        if len(modes) < 3:
+            return modes
+        strides = [int(d) or math.inf for _, d in integer_modes(plain_layout(self.atom.tensor))]
+        inner, second, *rest = sorted(modes, key=strides.__getitem__)
+        return [second, inner, *rest]
+
+    def grid(self, sizes: list[int]) -> tuple[Grid, list[Ints]]:
+        """A grid for these extents, and each cell's index along each mode."""
+        grid = Grid(tuple(sizes[mode] for mode in self.drawn_modes))
+        return grid, [grid.along[place] for place in np.argsort(self.drawn_modes)]
+
+    def with_ticks(self, panel: Panel, at: list[Ints]) -> Panel:
+        """Name rows and columns by their coordinates in the matrix."""
+        down, *across = self.drawn_modes
+        if not across:
+            return replace(panel, rows=PanelAxis("", at[0][:, 0].tolist()), columns=PanelAxis(""))
+        titles = "row", "column"
+        if len(across) > 1:
+            titles = f"mode {down}", "mode " + ", then ".join(map(str, across))
+        rows = PanelAxis(titles[0], at[down][:, 0].tolist())
+        return replace(panel, rows=rows, columns=PanelAxis(titles[1], at[across[0]][0].tolist()))
+
+    @cached_property
     def tiles(self) -> list[int]:
         return [-(-extent // step) for extent, step in zip(self.matrix, self.tile, strict=True)]
 
@@ -79,14 +106,14 @@ def tma_scene(tma: TmaCopy | TmaAtom, *, tile: tuple[int, ...] | None = None) ->
     logical, where, outside = _tile_panel(tiling, chosen, fate)
 
     width = (LINE if descriptor.swizzle else descriptor.box[0] * atom.dtype.bits // 8) * 8
-    memory = in_memory(logical, where, width // atom.dtype.bits, outlined=[Line.THIN])
+    memory = in_memory(logical, where, width // atom.dtype.bits, outlined=[Line.THICK])
     subtitle = f"rows of {width // 8} bytes"
     memory = replace(memory, title="That tile in shared memory", subtitle=subtitle)
 
     pieces = descriptor.box[0] * atom.dtype.bits // 8 // ALIGNMENT
     legend = [
-        Key("one box", line=Line.THIN),
-        Key("the tile that is drawn in full", line=Line.THICK),
+        Key("one box", line=Line.THICK),
+        Key(f"tile {chosen}", [palette.RAMP[9], palette.RAMP[12]]),
         Key(f"which {ALIGNMENT} bytes of a box's row", palette.hues(pieces)),
     ]
     ragged = math.prod(tiling.tiles) * math.prod(tiling.tile) > math.prod(tiling.matrix)
@@ -136,57 +163,67 @@ def _numbered(places: list[Ints], steps: list[int]) -> Ints:
     return number
 
 
+def _most_boxes(tiling: _Tiling, mode: int) -> int:
+    return MOST_BOXES if mode in tiling.drawn_modes[:2] else 2
+
+
 def _matrix_panel(tiling: _Tiling, chosen: tuple[int, ...], fate: str) -> tuple[Panel, bool]:
     """The matrix, grown to whole tiles, and whether each of its cells stands for a box."""
     covered = [count * step for count, step in zip(tiling.tiles, tiling.tile, strict=True)]
-    cell_is_box = math.prod(covered) > MOST_ELEMENTS
+    rows = covered[tiling.drawn_modes[0]]
+    cell_is_box = max(rows, math.prod(covered) // rows) > MOST_ELEMENTS
     cell = tiling.box if cell_is_box else [1] * len(covered)
     starts, elided = [], False
     for mode, (end, step) in enumerate(zip(covered, cell, strict=True)):
-        count, most = end // step, MOST_BOXES[min(mode, 2)] if cell_is_box else end
+        count, most = end // step, _most_boxes(tiling, mode) if cell_is_box else end
         own = chosen[mode] * tiling.tile[mode] // step
         ends = [*range(min(count, most) * 2 // 3), *range(count - -(-min(count, most) // 3), count)]
         starts.append(np.unique([*ends, own]) * step)
         elided |= len(starts[-1]) < count
-    grid = Grid(tuple(map(len, starts)))
-    at = [start[along % len(start)] for start, along in zip(starts, grid.along, strict=True)]
+    grid, indices = tiling.grid(list(map(len, starts)))
+    at = [start[along % len(start)] for start, along in zip(starts, indices, strict=True)]
     modes = list(zip(at, cell, tiling.matrix, tiling.tile, chosen, strict=True))
     outside = _any([first >= bound for first, _, bound, _, _ in modes], grid)
     partly = _any([first + step > bound for first, step, bound, _, _ in modes], grid)
     elsewhere = _any([first // step != index for first, _, _, step, index in modes], grid)
     tile = joined(",", [first // step for first, _, _, step, _ in modes])
+    is_odd = sum(first // step for first, step in zip(at, tiling.box, strict=True)) % 2
+    shade = np.where(elsewhere, 2, 9) + 3 * is_odd  # a chequerboard of boxes
     hover: Text = (
         ("the box at (" if cell_is_box else "(", joined(",", at), "), in tile (", tile, ")"),
         when(outside, f": {fate}", when(partly, f": partly {fate}")),
     )
     panel = grid.panel(
         "The boxes over the matrix",
-        np.where(outside, palette.OVERHANG, np.where(elsewhere, palette.RAMP[5], palette.RAMP[11])),
+        np.where(outside, palette.OVERHANG, np.take(palette.RAMP, shade)),
         hover,
         subtitle=f"each cell is a box of {_by(cell)}{', some left out' * elided}" * cell_is_box,
         same=np.full(grid.index.shape, -1),
         outlines=[
-            (Line.THIN, np.broadcast_to(_numbered(at, tiling.box), outside.shape)),
-            (Line.THICK, np.where(elsewhere, -1, 0)),
+            (
+                Line.THIN if cell_is_box else Line.THICK,
+                np.broadcast_to(_numbered(at, tiling.box), outside.shape),
+            )
         ],
         marks=np.where(outside, Mark.SLASH, partly * Mark.CORNER),
         tallest=380,
     )
-    return _with_ticks(panel, at), cell_is_box
+    return tiling.with_ticks(panel, at), cell_is_box
 
 
 def _tile_panel(tiling: _Tiling, chosen: tuple[int, ...], fate: str) -> tuple[Panel, Ints, int]:
     """The chosen tile, each cell's offset in shared memory, and how many lie outside the matrix."""
     atom, descriptor = tiling.atom, tiling.atom.descriptor
-    grid, width = Grid(tuple(tiling.tile)), atom.dtype.bits // 8
+    (grid, indices), width = tiling.grid(tiling.tile), atom.dtype.bits // 8
     moved = np.full(grid.size, -1)  # for each cell, its turn among the tile's elements
-    moved[np.ravel_multi_index(tiling.places, grid.sizes, order="F")] = np.arange(len(tiling.order))
+    places = [tiling.places[mode] for mode in tiling.drawn_modes]
+    moved[np.ravel_multi_index(places, grid.sizes, order="F")] = np.arange(len(tiling.order))
     turn = grid.place(moved)
     shared: Layout = plain_layout(atom.smem_layout)
     byte = offsets(shared)[tiling.order][turn] * width
     byte = swizzle_of_rows(descriptor.swizzle or ALIGNMENT)(byte)
 
-    at = [i * step + along for i, step, along in zip(chosen, tiling.tile, grid.along, strict=True)]
+    at = [i * step + along for i, step, along in zip(chosen, tiling.tile, indices, strict=True)]
     beyond = _any([along >= bound for along, bound in zip(at, tiling.matrix, strict=True)], grid)
     outside = beyond & (turn >= 0) & (grid.index >= 0)
     piece = turn % descriptor.box[0] * width // ALIGNMENT
@@ -197,18 +234,8 @@ def _tile_panel(tiling: _Tiling, chosen: tuple[int, ...], fate: str) -> tuple[Pa
         np.where(turn < 0, palette.NOTHING, colors),
         ("(", coordinate, ")", when(outside, f" is {fate}"), ": box ", box, ", shared byte ", byte),
         labels=[coordinate] * (grid.size <= 256),
-        outlines=[(Line.THIN, box)],
+        outlines=[(Line.THICK, box)],
         marks=outside * Mark.SLASH,
         tallest=380,
     )
-    return _with_ticks(panel, at), byte // width, int(np.count_nonzero(outside))
-
-
-def _with_ticks(panel: Panel, at: list[Ints]) -> Panel:
-    """Name rows and columns by their coordinates in the matrix."""
-    if len(at) == 1:
-        firsts = at[0][:, 0].tolist()
-        return replace(panel, rows=PanelAxis("", firsts), columns=PanelAxis(""))
-    named = next((along for along in at[1:] if along.max() > along.min()), at[1])
-    rows = PanelAxis(panel.rows.title, at[0][:, 0].tolist())
-    return replace(panel, rows=rows, columns=PanelAxis(panel.columns.title, named[0].tolist()))
+    return tiling.with_ticks(panel, at), byte // width, int(np.count_nonzero(outside))
