@@ -110,6 +110,12 @@ def _under_swizzle(invert: Callable[[Layout], Layout], layout: ComposedLayout) -
     """A swizzle undoes itself, so the inverse applies it first, and then the layout's inverse."""
     if type(layout) is not ComposedLayout:
         require_layout(layout, "What is inverted")
+    if layout.flag:
+        raise CuteError(
+            f"Can't invert {layout}: its swizzle waits for a pointer.",
+            why="It acts on byte addresses, and the inverse would apply it to offsets in elements.",
+            fix="Invert as_position_independent_swizzle_layout(layout).",
+        )
     if not is_constant(layout.offset, 0):
         raise CuteError(
             f"Can't invert {layout}: its offset is not _0.",

@@ -141,9 +141,11 @@ class TiledMMA(_MakesFragments, MadeByCall, Drawable):
     def layout_tv(self, matrix: Matrix) -> Layout:
         """(thread, value) -> an element of one tile of A, B or C, counted down the columns."""
         shares = self.dealt_out(matrix, Layout(self.tile_of(matrix)))
-        if matrix != "C":  # the groups along N all hold the same A, and those along M the same B
+        if matrix != "C":
+            note("The groups along {} all hold the same {}: stride 0", "NM"[matrix == "B"], matrix)
             groups = Layout(self.atoms[:2], (1, 0) if matrix == "A" else (0, 1))
             shares = shares.compose((None, (groups, None)), None)
+        note("Put the threads in the order of their indices, by inverting {}", self.thread_layout)
         numbering = right_inverse(join([self.thread_layout, complement(self.thread_layout)]))
         return shares.compose(Layout((self.threads, 1), (1, 0)).compose(numbering), None)
 
