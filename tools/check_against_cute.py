@@ -50,7 +50,7 @@ def options() -> argparse.Namespace:
 
 
 def chosen_cases(chosen: argparse.Namespace) -> list[Case]:
-    files = [path for path in sorted(RECORDED.glob("*.jsonl")) if path.stem != "pasted"]
+    files = [path for path in sorted(RECORDED.rglob("*.jsonl")) if path.stem != "pasted"]
     cases = [json.loads(line) for path in files for line in path.read_text().splitlines()]
     cases = [case for case in cases if "python" in case]
     if chosen.recorded < len(cases):

@@ -10,7 +10,7 @@ import cute_teach as cute
 
 CASES = [
     case
-    for path in sorted((Path(__file__).parents[1] / "cases" / "cute").glob("*.jsonl"))
+    for path in sorted((Path(__file__).parents[1] / "cases" / "cute").rglob("*.jsonl"))
     for case in map(json.loads, path.read_text().splitlines())
     if "python" in case
 ]
