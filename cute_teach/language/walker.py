@@ -59,7 +59,7 @@ class Walker(Statements):
             case Declaration(name=name, tensor=tensor, fresh=fresh):
                 return Naming(line, mask, name, tensor, fresh)
             case Pause(kind=kind, pending=pending):
-                return Sync(line, mask, kind, pending, ~self.returned)
+                return Sync(line, mask, kind, pending or None, self.returned)
             case Transfer(src=Tensor() as src, dst=Tensor() as dst, plan=CopyPlan() as plan):
                 return self._copy(line, mask, plan, src, dst)
             case Transfer(dst=Tensor() as dst, data=data):

@@ -66,9 +66,9 @@ def _overlapping(first: _Extent, extents: list[_Extent]) -> list[_Extent]:
 
 def _bound(extent: _Extent, value: Tensor | Pointer, buffer: Buffer, shift: int) -> KernelPointer:
     given = extent.pointer.allocation
-    argument = Argument(extent.name, buffer, extent.pointer.dtype.storage_bits, given)
+    address = int(extent.pointer.address) + shift
+    argument = Argument(extent.name, buffer, address, extent.pointer.dtype.storage_bits, given)
     buffer.arguments.append(argument)
-    address = extent.pointer.address + shift
     pointer = KernelPointer(extent.pointer.dtype, "gmem", buffer, address, argument=argument)
     if isinstance(value, Tensor):
         argument.bounds.append(Tensor(pointer, value.layout))

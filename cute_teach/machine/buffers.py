@@ -25,13 +25,20 @@ class Buffer(Allocation):
     is_read: bool = False
     is_written: bool = False
     arguments: list["Argument"] = field(default_factory=list)
+    skew: int = 0  # the bits by which its start lies past an aligned address
+    tensors: dict[str, Tensor] = field(default_factory=dict)  # these name a bare address's element
 
     @property
     def writable(self) -> bool:
-        return any(argument.writable for argument in self.arguments)
+        return not self.arguments or any(argument.writable for argument in self.arguments)
 
     def note_use(self, writes: bool) -> None:
         self.is_read, self.is_written = self.is_read or not writes, self.is_written or writes
+
+    def argument_at(self, address: int) -> "Argument":
+        """The argument that starts last at or before this bit, or else the first."""
+        before = [each for each in self.arguments if each.start <= address]
+        return max(before or self.arguments[:1], key=lambda each: each.start)
 
 
 @dataclass(eq=False)
@@ -40,9 +47,11 @@ class Argument:
 
     name: str
     buffer: Buffer
+    start: int  # in bits
     element_bits: int
     given: Allocation | None  # the caller's own, which keeps the array alive
     bounds: list[Tensor] = field(default_factory=list)  # the tensor, and the array under it
+    is_read: bool = False
     is_written: bool = False
     _covered: dict[int, Bytes | None] = field(default_factory=dict)
 
@@ -51,7 +60,7 @@ class Argument:
         return self.given is None or self.given.writable
 
     def note_use(self, writes: bool) -> None:
-        self.is_written |= writes
+        self.is_read, self.is_written = self.is_read or not writes, self.is_written or writes
         self.buffer.note_use(writes)
 
     def covered_bits(self, unit: int, cells: int) -> Bytes | None:

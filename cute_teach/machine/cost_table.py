@@ -1,22 +1,26 @@
 """What each statement's loads and stores cost the memory system, beside the ideal."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..algebra.arrays import Bools
+from ..algebra.arrays import Bools, Bytes
 from ..hardware.costs import count_sectors, count_wavefronts, ideal_sectors, ideal_wavefronts
 from ..hardware.counted_instructions import is_counted
 from ..tensors.copy_ops import WARP
-from .events import Access, Event, Move, Print
+from .buffers import Buffer
+from .core import Machine
+from .events import Access, Atomic, BulkCopy, Event, Move, Print
 from .fault_checks import check_faults
 from .findings import Reporter
 from .lanes import Lanes, by_warp
 from .limits import BATCH
+from .sweep import sweep
 from .workload import Workload
 
+_MERGED = "\n* Narrower accesses in the PTX, counted as the assembler is likely to merge them."
 _UNITS = {"smem": "wavefronts", "gmem": "sectors"}
 
 
@@ -32,6 +36,7 @@ class Cost:
     instructions: int = 0  # warp-wide ones
     count: int | None = 0
     ideal: int = 0
+    merged: bool = False  # from narrower instructions of the PTX, as the assembler is likely to
 
 
 class Costs(list[Cost]):
@@ -57,33 +62,52 @@ class Costs(list[Cost]):
             if cost.count is not None:
                 ratio = cost.count / max(cost.ideal, 1)
                 verdict = (f"{cost.count:,} {cost.unit}", f"{cost.ideal:,}", f"{ratio:.1f}x")
-            rows.append((str(cost.line), cost.tensor, cost.op, f"{cost.instructions:,}", *verdict))
+            rows.append(
+                (
+                    str(cost.line),
+                    cost.tensor,
+                    cost.op + " *" * cost.merged,
+                    f"{cost.instructions:,}",
+                    *verdict,
+                )
+            )
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join(
+        note = _MERGED if any(cost.merged for cost in self) else ""
+        table = "\n".join(
             "  ".join(
                 f"{cell:{side}{width}}"
                 for cell, side, width in zip(row, "><<>>>>", widths, strict=True)
             ).rstrip()
             for row in rows
         )
+        return table + note
 
 
-def count_costs(work: Workload) -> Costs:
+def count_costs(work: Workload, inputs: Mapping[Buffer, Bytes]) -> Costs:
     costs: dict[Hashable, Cost] = {}
     unheard = Reporter({})
 
     def see(lanes: Lanes, events: Iterator[Event]) -> None:
         for move in events:
             if isinstance(move, Move) and not isinstance(move, Print):
-                unheard.begin(lanes, move.line)
+                unheard.begin(replace(lanes, only=move.only), move.line)
                 for access, valid in zip(move.accesses, check_faults(move, unheard), strict=True):
-                    if (unit := _UNITS.get(access.buffer.space)) and valid.any():
-                        key = move.line, access.name, access.instruction, unit, access.writes
-                        _add(costs.setdefault(key, Cost(*key)), move, access, valid, lanes)
+                    op, bits = access.counted_as or (access.instruction, access.bits)
+                    if (unit := _UNITS.get(access.buffer.space)) and bits and valid.any():
+                        key = move.line, access.name, op, unit, access.writes
+                        cost = costs.setdefault(key, Cost(*key, merged=bool(access.counted_as)))
+                        _add(cost, move, access, valid, lanes)
 
     threads = work.geometry.threads
     padding = -(-threads // WARP) * WARP // threads  # a short warp is counted as a whole one
-    work.sweep("Counting the costs of", work.blocks_at_once(4 * BATCH * work.unit // padding), see)
+    batches = work.geometry.batches(work.blocks_at_once(4 * BATCH * work.unit // padding))
+    sweep(
+        work,
+        "Counting the costs of",
+        batches,
+        see,
+        Machine(work, inputs) if work.needs_data else None,
+    )
     return Costs(sorted(costs.values(), key=lambda cost: cost.line))
 
 
@@ -92,19 +116,23 @@ def _add(cost: Cost, move: Move, access: Access, valid: Bools, lanes: Lanes) -> 
         # Blocks with the same addresses share one entry of axis 2.
         return int(lanes.count // counts.shape[2] * counts.sum())
 
-    threads, op = lanes.geometry.threads, access.instruction
+    if isinstance(move, BulkCopy):
+        cost.instructions, cost.count = cost.instructions + whole_batch(move.mask[None, None]), None
+        return
+    threads, op = lanes.geometry.threads, cost.op
     addresses, active = np.broadcast_arrays(
-        by_warp(access.addresses >> 3, threads), by_warp(valid, threads)
+        by_warp(access.addresses + access.buffer.skew >> 3, threads), by_warp(valid, threads)
     )
     cost.instructions += whole_batch(np.count_nonzero(active, axis=-1) > 0)
     # An element smaller than a byte is read, changed and written back, as the compiler sees fit.
-    if cost.count is None or access.bits < 8 or not (cost.unit == "sectors" or is_counted(op)):
+    has_rule = (cost.unit == "sectors" or is_counted(op)) and not isinstance(move, Atomic)
+    if cost.count is None or access.bits < 8 or not has_rule:
         cost.count = None
     elif cost.unit == "wavefronts":
         cost.count += whole_batch(count_wavefronts(op, addresses, active))
         cost.ideal += whole_batch(ideal_wavefronts(op, addresses, active))
     else:
         target = move.dst if move.op and move.op.is_async else None
-        into = by_warp(target.addresses >> 3, threads) if target else None
+        into = by_warp(target.addresses + target.buffer.skew >> 3, threads) if target else None
         cost.count += whole_batch(count_sectors(op, addresses, active, into))
         cost.ideal += whole_batch(ideal_sectors(op, addresses, active))

@@ -1,6 +1,6 @@
 """Words for the mistakes that depend on what happened to memory before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,8 @@ from .findings import Culprits, Diagnosis, Kind, Reporter
 from .history import Race
 from .lanes import Place, at_place
 from .lineage import cuts
-from .ordering import LANE, Clock, Moment
+from .mbarrier import MBarrier
+from .ordering import LANE, STEP_SHIFT, Clock, Moment, mbarrier_of
 from .pending import Pending
 from .store import Store
 
@@ -90,21 +91,46 @@ class CellFlags:
         diagnosis = Diagnosis(" before anything was written there", why, fix)
         self.flag(Kind.UNINITIALIZED, where, lambda _: diagnosis)
 
-    def unwaited(self, where: Bools, pending: Pending) -> None:
-        self.flag(
-            Kind.UNWAITED_ASYNC,
-            where,
-            lambda place: pending.diagnose(self.store, self.cells[place]),
-        )
+    def unwaited(self, where: Bools, queues: Iterable[Pending]) -> None:
+        def explain(place: Place) -> Diagnosis:
+            found = (queue.diagnose(self.store, self.cells[place]) for queue in queues)
+            return next(filter(None, found))
 
-    def race(self, race: Race, clock: Clock) -> None:
+        self.flag(Kind.UNWAITED_ASYNC, where, explain)
+
+    def unfenced(self, where: Bools, writers: Ints, clock: Clock) -> None:
+        def explain(place: Place) -> Diagnosis:
+            stamp = at_place(writers, place)
+            line, thread = clock.moment_of(stamp).line, clock.thread_of(stamp)
+            return Diagnosis(
+                f" with a bulk copy, and no proxy fence follows thread {thread}'s write to it at "
+                f"line {line}",
+                "A bulk copy reaches shared memory by another path than threads do, the async "
+                "proxy. A barrier alone doesn't make their writes visible there.",
+                "Have the writing threads call tma_store_fence() before the barrier that precedes "
+                "the copy.",
+            )
+
+        self.flag(Kind.MISSING_FENCE, where, explain)
+
+    def race(self, race: Race, clock: Clock, mbarriers: Sequence[MBarrier]) -> None:
+        def unwaited(place: Place) -> Diagnosis:
+            stamp = np.asarray(at_place(race.others, place))
+            lane = place[-2], int(self.reporter.lanes.threads[0, place[-1]])
+            toward, line = (
+                "to" if race.verb == "writes" else "from",
+                clock.moment_of(int(stamp)).line,
+            )
+            what = f" while line {line}'s copy {toward} it may be under way"
+            return Diagnosis(what, *mbarriers[int(mbarrier_of(stamp)) - 1].why_unordered(lane))
+
         def explain(place: Place) -> Diagnosis:
             stamp, lanes = at_place(race.others, place), self.reporter.lanes
             block, thread = divmod(stamp & LANE, clock.threads)
-            other = clock.moments[stamp >> 32]
+            other = clock.moment_of(stamp)
             part = "a byte of " if self.store.unit < 8 else ""
             what = f", {part}which {lanes.geometry.name_thread(block, thread)} {race.verb}"
-            at_once = stamp >> 32 == len(clock.moments) - 1
+            at_once = stamp >> STEP_SHIFT == clock.now
             what += " in this same statement" if at_once else f" at line {other.line}"
             if block != lanes.first + place[-2]:
                 why = "Blocks run in any order, and no barrier orders them."
@@ -118,15 +144,25 @@ class CellFlags:
             else:
                 looped = other.line >= self.reporter.line
                 what += " in an earlier round" * looped
-                why, fix = _missing_barrier(other, looped)
+                why, fix = _missing_barrier(other, looped, clock.has_partial_barriers)
             if len(sharing := self.access.buffer.arguments) > 1:
                 why += f" {' and '.join(each.name for each in sharing)} lie in the same array."
             return Diagnosis(what, why, fix)
 
-        self.flag(Kind.RACE, race.where, explain)
+        same_block = clock.block_of(race.others) == self.reporter.lanes.blocks
+        by_copy = (mbarrier_of(race.others) != 0) & same_block
+        self.flag(Kind.UNWAITED_ASYNC, race.where & by_copy, unwaited)
+        self.flag(Kind.RACE, race.where & ~by_copy, explain)
 
 
-def _missing_barrier(other: Moment, looped: bool) -> tuple[str, str]:
+def _missing_barrier(other: Moment, looped: bool, partial: bool) -> tuple[str, str]:
+    if partial:
+        return (
+            "No barrier orders the two, so either may come first. A barrier for some threads "
+            "orders only what they did before arriving with what those who waited do afterwards.",
+            f"Have that thread arrive at a barrier after line {other.wait_line or other.line}, and "
+            "this one wait for it first. Check each barrier's count of threads, and its phase.",
+        )
     if other.wait_line:
         return (
             "A thread waits only for its own cp.async copies, and no barrier follows that thread's "

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..algebra.layout import Layout, integer_modes
 from ..algebra.modes import size
 from ..algebra.tuples import IntTuple, crd2idx, idx2crd, product_each, wrap
 from ..tensors.copying import each_element
@@ -15,7 +16,7 @@ def name_element(access: Access, address: int, lane: Place) -> tuple[str, IntTup
     """Words for the element at `address`, and its coordinate in the tensor it was cut from."""
     index = _index_at(access.tensor, address, lane) if access.tensor else None
     if access.tensor is None or index is None:
-        return f"byte {address // 8} of {access.name}", None
+        return _name_by_address(access, address)
     root = access.tensor
     for cut, found, outside in trace_back(root, np.full((1, 1), index), same_elements=True):
         root, coordinate = cut.parent, tuple_at(found, lane)
@@ -25,6 +26,34 @@ def name_element(access: Access, address: int, lane: Place) -> tuple[str, IntTup
             return f"element {coordinate} of {name_of(root)}", coordinate
         index = int(crd2idx(coordinate, tuple_at(cut.extents, lane)))
     return name_by_index(root, index, lane)
+
+
+def _name_by_address(access: Access, address: int) -> tuple[str, IntTuple | None]:
+    """By the first of the buffer's tensors that holds the address, or else by counting on."""
+    candidates = []
+    for name, tensor in access.buffer.tensors.items():
+        if (coordinate := _coordinate_at(tensor, address)) is not None:
+            is_inside = all(0 <= i < n for i, n in zip(coordinate, tensor.array_shape, strict=True))
+            candidates.append((not is_inside, f"{name}{list(coordinate)}", coordinate))
+    if not candidates:
+        return f"byte {address // 8} of {access.name}", None
+    return min(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _coordinate_at(tensor: Tensor, address: int) -> tuple[int, ...] | None:
+    """For a flat layout. What is left over goes to the mode of stride 1, as past a row's end."""
+    layout = tensor.layout
+    if not isinstance(layout, Layout) or len(layout.modes) != len(tensor.array_shape):
+        return None
+    offset = (address - int(tensor.pointer.address)) // tensor.pointer.dtype.storage_bits
+    steps = [(int(d), mode) for mode, (n, d) in enumerate(integer_modes(layout)) if n > 1 or d == 1]
+    coordinate = [0] * len(layout.modes)
+    for stride, mode in sorted(steps, reverse=True):
+        if stride < 0:
+            return None
+        if stride:
+            coordinate[mode], offset = divmod(offset, stride)
+    return None if offset else tuple(coordinate)
 
 
 def name_by_index(tensor: Tensor, index: int, lane: Place) -> tuple[str, IntTuple]:

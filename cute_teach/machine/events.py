@@ -1,6 +1,7 @@
 """What the threads do, one statement or instruction at a time."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -32,6 +33,9 @@ class Access:
     argument: Argument | None = None  # the one that the pointer came from, where that is known
     tensor: Tensor | None = None  # likewise; it gives findings their names and coordinates
     zeroed: Bools | None = None  # the calls of a zero-filling atom whose predicate is false
+    counted_as: tuple[str, int] | None = None  # the (instruction, bits) that it is merged into
+    label: str = ""  # the name of the argument that it probably belongs to
+    alignment: int = 0  # the bits that `start` must be a multiple of, if more than `bits`
 
     @cached_property
     def addresses(self) -> Ints:
@@ -50,7 +54,7 @@ class Access:
 
     @property
     def name(self) -> str:
-        return (self.argument or self.buffer).name
+        return self.label or (self.argument or self.buffer).name
 
     @property
     def verb(self) -> str:
@@ -68,15 +72,26 @@ class Event:
     mask: Bools  # the lanes that reach the statement
 
 
+@dataclass
+class Reply:
+    """What the machine gives back, for a kernel whose next step depends on it."""
+
+    data: Bytes = field(init=False)  # by (block, thread, byte)
+    undefined: Bools | None = None  # the bytes whose value a mistake decides
+    lanes: Bools = field(init=False)  # those that may go on
+
+
 @dataclass(frozen=True)
 class Move(Event):
-    """A copy. Without `src` it stores `data`, and without `dst` it only loads."""
+    """A copy. Without `src` it stores `data`."""
 
     src: Access | None
     dst: Access | None
     op: CopyOp | None = None
     plan: CopyPlan | None = None  # of a copy between tensors
     data: Bytes | None = None  # by (block, thread, byte)
+    undefined: Bools | None = None  # likewise
+    only: int | None = None  # the one thread of each block that the accesses are for
 
     @property
     def accesses(self) -> list[Access]:
@@ -89,12 +104,122 @@ class Print(Move):
 
 
 @dataclass(frozen=True)
-class Sync(Event):
-    """A barrier of the whole block, or a cp.async's fence or wait."""
+class Load(Move):
+    """A load into registers that the kernel keeps for itself."""
 
-    kind: Literal["barrier", "fence", "wait"]
-    pending: int = 0  # the groups that a wait leaves under way
-    expected: Bools | None = None  # the lanes that a barrier waits for: all that haven't returned
+    reply: Reply = field(default_factory=Reply)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Atomic(Move):
+    """From each lane's cell and the bytes that it holds, `update` gives the bytes that it keeps."""
+
+    update: Callable[[Ints, Bytes], Bytes]
+    reply: Reply = field(default_factory=Reply)
+
+
+@dataclass(frozen=True)
+class BulkCopy(Move):
+    """One thread's copy of many bytes. A load ends at an mbarrier, and a store in a group."""
+
+    barrier: Access | None = None
+    nbytes: int = 0
+
+
+@dataclass(frozen=True)
+class Sync(Event):
+    """A barrier of the whole block, or the fence or the wait of asynchronous copies."""
+
+    kind: Literal["barrier", "fence", "wait", "proxy fence"]
+    pending: int | None = None  # the closed groups that a wait leaves; None leaves no copy at all
+    returned: Bools | None = None  # the lanes that a barrier doesn't wait for
+    is_bulk: bool = False
+    reads_only: bool = False  # the wait ends once the sources have been read
+
+    @property
+    def absent(self) -> Bools:
+        return ~(self.mask if self.returned is None else self.mask | self.returned)
+
+
+@dataclass(frozen=True)
+class BarrierArrival(Event):
+    """At one of a block's 16 barriers. The lanes then stay until a `Release` lets them go."""
+
+    number: int
+    threads: Ints | None  # how many it is for, if not the whole block
+    waits: bool
+    is_aligned: bool  # a warp must come to it as one
+
+
+@dataclass(frozen=True)
+class SkippedBarrier(Event):
+    """These lanes wait at a barrier of the whole block, and `others` have gone on past it."""
+
+    others: Bools
+
+
+@dataclass(frozen=True)
+class WarpArrival(Event):
+    """At `__syncwarp`. The lanes then stay until a `Release` lets them go."""
+
+    members: Ints  # a bit for each lane of the warp
+
+
+@dataclass(frozen=True)
+class Release(Event):
+    """Asks which lanes may leave their barriers. `mask` has those that haven't returned."""
+
+    reply: Reply = field(default_factory=Reply)
+
+
+@dataclass(frozen=True)
+class MBarrierUse(Event):
+    """An operation on one mbarrier. `amount` is a count of arrivals, or the parity waited for."""
+
+    kind: Literal["init", "arrive", "wait", "track copies"]
+    barrier: Access
+    amount: Ints
+    nbytes: Ints | None = None  # that the phase is to expect as well
+    reply: Reply = field(default_factory=Reply)  # a wait's lanes, or an arrival's phase
+
+
+@dataclass(frozen=True)
+class WarpInstruction(Event):
+    """An instruction on registers that all 32 lanes of a warp must reach together."""
+
+    family: str
+
+
+@dataclass(frozen=True)
+class Stray(Event):
+    """An access to an address that lies in no memory of the kind that the instruction needs."""
+
+    addresses: Ints  # bytes
+    writes: bool
+    family: str
+    needed: str  # the memory, in words
+    found: str  # likewise where the address does lie, or ""
+
+
+@dataclass(frozen=True)
+class UndefinedUse(Event):
+    """A register that holds an undefined value decides something. `what` says how."""
+
+    what: str
+
+
+@dataclass(frozen=True)
+class Text(Event):
+    """What a `printf` prints."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Hang(Event):
+    """No thread can go on. Each of `waits` is where some stand: an arrival, or an instruction."""
+
+    waits: list[Event]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from ..algebra.arrays import Bools
 from ..tensors.copy_ops import WARP, CopyOp
 from ..tensors.pointers import Space
 from .element_names import name_element
-from .events import Access, Move, Sync
+from .events import Access, Move, Stray
 from .findings import Culprits, Diagnosis, Kind, Reporter
 from .lanes import Place, at_place, by_warp
 from .lineage import name_of
@@ -19,7 +19,8 @@ def check_faults(move: Move, reporter: Reporter) -> list[Bools]:
     """For each access of `move`, which of its loads or stores are made and would not fault."""
     op = move.op
     if op and op.is_warp_wide:
-        _check_whole_warps(move, op, reporter)
+        callers = move.mask[None] & (move.plan.enabled if move.plan else True)
+        check_whole_warps(callers, op.family, reporter)
     if move.plan and move.plan.uneven_stride is not None:
         _flag_uneven_stride(move, reporter)
     valid = []
@@ -36,17 +37,20 @@ def check_faults(move: Move, reporter: Reporter) -> list[Bools]:
 
 def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
     start, offsets, end = access.start, access.offsets, 8 * access.buffer.nbytes
+    skew, width = access.buffer.skew, access.alignment or access.bits
     # A lane's extremes nearly always settle it, without listing its addresses.
     doubtful = (
         (start < -offsets.min(axis=(0, 1)))
         | (start > end - access.bits - offsets.max(axis=(0, 1)))
-        | ((start | np.bitwise_or.reduce(offsets, axis=(0, 1))) & (access.bits - 1) != 0)
+        | ((start + skew | np.bitwise_or.reduce(offsets, axis=(0, 1))) & (access.bits - 1) != 0)
+        | (start + skew & (width - 1) != 0)
     )
     if not (doubtful.any() and (doubtful & access.reached).any()):
         return access.made
     addresses = access.addresses
     outside = ((addresses < 0) | (addresses > end - access.bits)) & access.made
-    askew = (addresses & (access.bits - 1) != 0) & access.made
+    first = start if access.alignment else addresses
+    askew = (first + skew & (width - 1) != 0) & access.made
 
     def past_the_end(place: Place) -> Diagnosis:
         address = at_place(addresses, place)
@@ -66,10 +70,10 @@ def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
         element, coordinate = name_element(access, address, place)
         cause, way_out = _cause_of_misalignment(move)
         return Diagnosis(
-            f"{access.verb} {access.bits} bits from {element} on, at byte {address / 8:,g}, which "
-            f"is no multiple of {access.bits // 8}",
+            f"{access.verb} {width} bits from {element} on, at byte "
+            f"{(address + skew % width) / 8:,.10g}, which is no multiple of {width // 8}",
             f"A GPU faults on an access that isn't aligned to its own width. {cause}",
-            f"Pad the rows and the start to a multiple of {access.bits // 8} bytes, or {way_out}.",
+            f"Pad the rows and the start to a multiple of {width // 8} bytes, or {way_out}.",
             coordinate,
         )
 
@@ -80,6 +84,9 @@ def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
 
 
 def _cause_of_misalignment(move: Move) -> tuple[str, str]:
+    if not move.plan:
+        cause = "A wide atom, a vector type or a copy of static layouts promises that alignment."
+        return cause, "access fewer bits at a time. A shared array takes alignas(16)"
     if move.op:
         cause = "The compiler doesn't check where a vector starts: a wide atom is your promise."
         return cause, "use a narrower atom"
@@ -116,23 +123,42 @@ def _flag_space(op: CopyOp, access: Access, needed: Space, reporter: Reporter) -
     reporter.flag(Kind.WRONG_SPACE, where, lambda _: diagnosis, culprits=culprits)
 
 
-def _check_whole_warps(move: Move, op: CopyOp, reporter: Reporter) -> None:
+def flag_stray(stray: Stray, reporter: Reporter) -> None:
+    verb = "writes" if stray.writes else "reads"
+
+    def explain(place: Place) -> Diagnosis:
+        if stray.found:
+            return Diagnosis(
+                f"{verb} {stray.found} with {stray.family}",
+                f"{stray.family} {verb} only {stray.needed}, and the GPU takes the address for one "
+                "in that memory.",
+                "Use a plain load and store, such as a UniversalCopy atom, for this direction.",
+            )
+        return Diagnosis(
+            f"{verb} the address {at_place(stray.addresses, place) % 2**64:#x}, which lies in none "
+            f"of the kernel's {stray.needed}",
+            "On a GPU that faults, or silently hits whatever lies there.",
+            "Check the pointer, and each index that leads to this address.",
+        )
+
+    reporter.flag(Kind.WRONG_SPACE if stray.found else Kind.OUTSIDE_ALLOCATION, stray.mask, explain)
+
+
+def check_whole_warps(callers: Bools, family: str, reporter: Reporter) -> None:
+    """`callers` is by (call, block, thread)."""
     threads = reporter.lanes.geometry.threads
-    present = by_warp(move.mask[None] & (move.plan.enabled if move.plan else True), threads)
+    present = by_warp(callers, threads)
     short = present & ~present.all(axis=-1, keepdims=True)
     diagnosis = Diagnosis(
-        f"reaches {op.family} while others of its warp don't",
-        f"{op.family} is one instruction of all {WARP} threads of a warp, who exchange their data.",
+        f"reaches {family} while others of its warp don't",
+        f"{family} is one instruction of all {WARP} threads of a warp, who exchange their data.",
         "Make the condition the same for a whole warp, and the block a multiple of 32 threads.",
     )
     where = short.any(axis=0).reshape(short.shape[1], -1)[:, :threads]
     reporter.flag(Kind.DIVERGENT_BARRIER, where, lambda _: diagnosis)
 
 
-def check_barrier(barrier: Sync, reporter: Reporter) -> None:
-    assert barrier.expected is not None
-    mask, absent = barrier.mask, barrier.expected & ~barrier.mask
-
+def check_barrier(mask: Bools, absent: Bools, reporter: Reporter) -> None:
     def explain(place: Place) -> Diagnosis:
         present, elsewhere = (
             np.broadcast_to(x, reporter.lanes.shape)[place[0]] for x in (mask, absent)

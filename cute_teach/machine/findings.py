@@ -1,9 +1,11 @@
 """What the simulator found wrong: where, for whom, how often, why, and the usual fix."""
 
+import re
 import textwrap
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from ..algebra.text import counted
 from ..algebra.tuples import IntTuple
 from .events import Access
 from .lanes import Lanes, Place
+
+Spellings: TypeAlias = Sequence[tuple[str, str]]  # regular expressions and their replacements
 
 
 class Kind(StrEnum):
@@ -30,6 +34,8 @@ class Kind(StrEnum):
     MISSING_BLOCKS = "missing-blocks"
     OVERLAPPING_LAYOUT = "overlapping-layout"
     DIVERGENT_BARRIER = "divergent-barrier"
+    DEADLOCK = "deadlock"
+    MISSING_FENCE = "missing-fence"
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -37,7 +43,13 @@ class Kind(StrEnum):
 
 # A GPU may not survive these.
 FAULTS = frozenset(
-    {Kind.OUTSIDE_ALLOCATION, Kind.MISALIGNED, Kind.WRONG_SPACE, Kind.DIVERGENT_BARRIER}
+    {
+        Kind.OUTSIDE_ALLOCATION,
+        Kind.MISALIGNED,
+        Kind.WRONG_SPACE,
+        Kind.DIVERGENT_BARRIER,
+        Kind.DEADLOCK,
+    }
 )
 
 
@@ -105,12 +117,15 @@ class Finding:
 
 
 class Reporter:
-    """Gathers mistakes. Only the first of each kind on a line is put into words."""
+    """Gathers mistakes. Only the first of each kind on a line is put into words.
+
+    Advice is written for Python kernels, and `spellings` turns its calls into another language's.
+    """
 
     lanes: Lanes
 
-    def __init__(self, statements: Mapping[int, str]) -> None:
-        self.statements = statements
+    def __init__(self, statements: Mapping[int, str], spellings: Spellings = ()) -> None:
+        self.statements, self.spellings = statements, spellings
         self.found: dict[Hashable, Finding] = {}
         self.line = 0
         self._flagged_now: set[tuple[Kind, Hashable]] = set()
@@ -165,6 +180,9 @@ class Reporter:
         block, thread = self.lanes.first + row, int(self.lanes.threads[0, column])
         who = self.lanes.geometry.name_thread(block, thread)
         diagnosis = explain((*map(int, within), row, column))
+        for pattern, spelling in self.spellings:
+            why, fix = (re.sub(pattern, spelling, x) for x in (diagnosis.why, diagnosis.fix))
+            diagnosis = replace(diagnosis, why=why, fix=fix)
         statement = self.statements.get(self.line, "")
         finding = Finding(kind, self.line, statement, block, thread, who, diagnosis, noun)
         if culprits:

@@ -24,15 +24,25 @@ class History:
         places, across_blocks = (store.spare >> self.shift) + 1, store.buffer.space == "gmem"
         self.writers = _Last(places, clock, across_blocks, "writes")
         self.readers = _All(places, clock, across_blocks, "reads")
+        self.updaters = _All(places, clock, across_blocks, "updates atomically")
 
     def read(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
-        yield from self.writers.races(self._places(cells), stamps)
-        self.note_read(cells, stamps)
+        places = self._places(cells)
+        yield from self.writers.races(places, stamps)
+        yield from self.updaters.races(places, stamps)
+        self.readers.note(places, stamps)
 
-    def write(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
+    def update(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
+        """An atomic operation races with anything but another."""
         places = self._places(cells)
         yield from self.writers.races(places, stamps)
         yield from self.readers.races(places, stamps)
+        self.updaters.note(places, stamps)
+
+    def write(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
+        places = self._places(cells)
+        for earlier in self.writers, self.readers, self.updaters:
+            yield from earlier.races(places, stamps)
         last = self.writers.note(places, stamps)
         if (overwritten := (last != stamps) & (last != 0)).any():
             yield Race(overwritten, last, "writes")
@@ -42,6 +52,9 @@ class History:
 
     def note_write(self, cells: Ints, stamps: Ints) -> None:
         self.writers.note(self._places(cells), stamps)
+
+    def last_writers(self, cells: Ints) -> Ints:
+        return self.writers.last[self._places(cells)]
 
     def _places(self, cells: Ints) -> Ints:
         return cells >> self.shift if self.shift else cells
@@ -110,7 +123,7 @@ class _All(_Last):
         if self.across_blocks:  # once a batch is over, its last access stands for all the others
             kept = kept[:, (block >= 0) | (clock.block_of(self.last[kept[0]]) >= clock.first_block)]
         else:
-            kept = kept[:, kept[1] >= clock.barriers[block, 0]]
+            kept = kept[:, clock.is_since_barrier(kept[1], block)]
         self.displaced, self.count = [kept] if kept.size else [], kept.shape[1]
         return kept
 

@@ -92,6 +92,9 @@ class Lanes:
         """Picks these threads from an axis that has all of a block's."""
         return slice(None) if self.only is None else slice(self.only, self.only + 1)
 
+    def pick(self, mask: Bools) -> Bools:
+        return mask if mask.shape[1] == 1 else mask[:, self.columns]
+
     def built_in(self, variable: str, axis: int) -> Ints | int:
         """CUDA's threadIdx, blockIdx, blockDim or gridDim, along x (0), y or z."""
         dims = self.geometry.block if variable in ("threadIdx", "blockDim") else self.geometry.grid
@@ -107,6 +110,22 @@ def by_warp(values: NDArray[Scalar], threads: int) -> NDArray[Scalar]:
     if short := -threads % WARP:
         values = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, short)])
     return values.reshape(*values.shape[:-1], -1, WARP)
+
+
+def over_lanes(by_warps: NDArray[Scalar], threads: int) -> NDArray[Scalar]:
+    """Give each thread its warp's entry of the last axis."""
+    return np.repeat(by_warps, WARP, axis=-1)[..., :threads]
+
+
+def lane_bits(mask: Bools, threads: int) -> Ints:
+    """For each thread, a bit for each lane of its warp that is in the mask."""
+    return over_lanes(np.asarray(by_warp(mask, threads) @ (1 << np.arange(WARP))), threads)
+
+
+def distinct(values: Ints, mask: Bools) -> list[int]:
+    """The values that these lanes have."""
+    everywhere, chosen = np.broadcast_arrays(values, mask)
+    return [values.item()] if values.size == 1 else [*map(int, np.unique(everywhere[chosen]))]
 
 
 def at_place(values: Array | Dyn | int, place: Place) -> int:

@@ -4,17 +4,18 @@ A kernel may write part of an output by design. It is a mistake if a larger laun
 all the same elements and more.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..algebra.arrays import Bools, Ints
+from ..algebra.arrays import Bools, Bytes, Ints
 from ..algebra.errors import CuteError
 from ..algebra.modes import size
 from ..algebra.text import counted
 from ..algebra.tuples import IntTuple
 from .buffers import Argument, Buffer
+from .core import Machine
 from .element_names import name_element
 from .events import Access, Event, Move
 from .fault_checks import check_faults
@@ -23,8 +24,9 @@ from .lanes import MAX_BLOCK_THREADS, Geometry, Lanes
 from .limits import blocks_per_batch
 from .lineage import cuts, may_stick_out, trace_back
 from .store import Store
+from .sweep import sweep
 from .tensor_checks import active_elements
-from .workload import Workload
+from .workload import Remeasured, Workload
 
 
 @dataclass(frozen=True)
@@ -50,19 +52,21 @@ class Coverage:
         )
 
 
-def find_missing_work(work: Workload, stores: dict[Buffer, Store], threads: int) -> list[Finding]:
+def find_missing_work(
+    work: Workload, inputs: Mapping[Buffer, Bytes], stores: dict[Buffer, Store], threads: int
+) -> list[Finding]:
     """`threads` is the size of the largest partition through which an output was written."""
-    geometry, found = work.geometry, []
+    geometry, found, trials = work.geometry, [], _Trials(work, inputs, stores)
     for axis in work.axes_read("threadIdx") if threads > geometry.threads else ():
         extent = -(-threads * geometry.block[axis] // geometry.threads)
         larger = replace(geometry, block=_with(geometry.block, axis, extent))
-        if larger.threads <= MAX_BLOCK_THREADS and (gain := _gain(work, larger, stores)):
+        if larger.threads <= MAX_BLOCK_THREADS and (gain := trials.gain(larger)):
             found.append(_too_few_threads(work, gain, threads))
             break
     for axis in work.axes_read("blockIdx"):
         larger = replace(geometry, grid=_with(geometry.grid, axis, geometry.grid[axis] + 1))
-        if gain := _gain(work, larger, stores):
-            found.append(_too_few_blocks(work, gain, axis, stores))
+        if gain := trials.gain(larger):
+            found.append(_too_few_blocks(trials, gain, axis))
             break
     return found
 
@@ -82,59 +86,78 @@ def _with(extents: tuple[int, ...], axis: int, extent: int) -> tuple[int, ...]:
     return (*extents[:axis], extent, *extents[axis + 1 :])
 
 
-def _gain(work: Workload, geometry: Geometry, stores: dict[Buffer, Store]) -> _Gain | None:
-    written, gain = _rehearse(replace(work, geometry=geometry), stores)
-    lost = any((stores[buffer].written & ~marks)[:-1].any() for buffer, marks in written.items())
-    return None if lost else gain
+@dataclass(frozen=True)
+class _Trials:
+    """Other launches of a kernel whose run left its outputs as in `stores`."""
 
+    work: Workload
+    inputs: Mapping[Buffer, Bytes]
+    stores: dict[Buffer, Store]
 
-def _rehearse(
-    work: Workload, stores: dict[Buffer, Store]
-) -> tuple[dict[Buffer, Bools], _Gain | None]:
-    """The cells of its outputs that a launch would write, and the first that is new."""
-    written = {b: np.zeros_like(stores[b].written) for b in work.in_space("gmem") if b.is_written}
-    gains: list[_Gain] = []
+    def gain(self, geometry: Geometry) -> _Gain | None:
+        work, stores = replace(self.work, geometry=geometry), self.stores
+        outputs = (buffer for buffer in work.in_space("gmem") if buffer.is_written)
+        written = {buffer: np.zeros_like(stores[buffer].written) for buffer in outputs}
+        gains: list[_Gain] = []
 
-    def see(lanes: Lanes, events: Iterator[Event]) -> None:
-        for move in events:
-            if isinstance(move, Move) and move.dst and move.dst.buffer in written:
-                store = stores[move.dst.buffer]
-                cells, inside = _cells_written(move, move.dst, store, lanes)
-                written[store.buffer][cells] = True
-                new = inside & ~store.written[cells] & (cells != store.spare)
-                if not gains and new.any():
-                    place = tuple(map(int, np.argwhere(new)[0]))
-                    address = int(store.address_of(cells[place]))
-                    element, block = name_element(move.dst, address, place), lanes.first + place[-2]
-                    gains.append(_Gain(move.line, element, block, place[-1], work.geometry))
+        def see(lanes: Lanes, events: Iterator[Event]) -> None:
+            begun = np.zeros(lanes.count, bool)  # the blocks that have written to an output
+            for move in events:
+                if isinstance(move, Move) and move.dst and move.dst.buffer in written:
+                    store, own = stores[move.dst.buffer], replace(lanes, only=move.only)
+                    cells, new = _cells_written(move, move.dst, store, own)
+                    if move.dst.tensor is None and geometry.block == self.work.geometry.block:
+                        new = new & _first_cells(cells, begun, store)
+                    if not gains and new.any():
+                        place = tuple(map(int, np.argwhere(new)[0]))
+                        element = name_element(move.dst, int(store.address_of(cells[place])), place)
+                        lane = lanes.first + place[-2], int(own.threads[0, place[-1]])
+                        gains.append(_Gain(move.line, element, *lane, geometry))
+                    written[store.buffer][cells] = True
 
-    try:
-        work.sweep("Checking the grid of", blocks_per_batch(work), see, with_lineage=True)
-    except CuteError:  # the kernel can't run at that size, so it wasn't meant to
-        return written, None
-    return written, next(iter(gains), None)
+        batches = geometry.batches(blocks_per_batch(work))
+        machine = Machine(work, self.inputs) if work.needs_data else None
+        try:
+            sweep(work, "Checking the grid of", batches, see, machine, with_lineage=True)
+        except (CuteError, Remeasured):  # the kernel can't run at that size, so it wasn't meant to
+            return None
+        lost = any((stores[b].written & ~marks)[:-1].any() for b, marks in written.items())
+        return gains[0] if gains and not lost else None
 
 
 def _cells_written(move: Move, access: Access, store: Store, lanes: Lanes) -> tuple[Ints, Bools]:
-    """The cells of a store, and those among them that lie inside the tensor and the argument."""
+    """The cells of a store, and those inside the tensor that the real run left unwritten."""
     unheard = Reporter({})
     unheard.begin(lanes, move.line)
     cells = store.cells(access, check_faults(replace(move, src=None, plan=None), unheard)[0], lanes)
-    inside = store.inside(access, cells)
+    new = store.inside(access, cells) & ~store.written[cells] & (cells != store.spare)
     if access.tensor and any(may_stick_out(cut).any() for cut in cuts(access.tensor)):
         count = int(size(access.tensor))
         strays = ~active_elements(access, count)
         for _, _, outside in trace_back(access.tensor, np.arange(count)[:, None, None]):
             strays = strays | outside
-        inside = inside & ~strays[np.arange(len(cells)) * count // len(cells), None]
-    return cells, inside
+        new = new & ~strays[np.arange(len(cells)) * count // len(cells), None]
+    return cells, new
+
+
+def _first_cells(cells: Ints, begun: Bools, store: Store) -> Bools:
+    """With no coordinates to go by, only a block's first cell counts. It marks blocks as `begun`.
+
+    A tile past the end of a row wraps around, and then starts in one that was written.
+    """
+    lowest = cells.min(axis=(0, 1, 3), keepdims=True)
+    first = (cells == lowest) & ~begun[:, None]
+    begun |= lowest.ravel() != store.spare
+    return np.asarray(first)
 
 
 def _finding(work: Workload, kind: Kind, gain: _Gain, why: str, fix: str) -> Finding:
     name, coordinate = gain.element
     who = gain.geometry.name_thread(gain.block, gain.thread)
     diagnosis = Diagnosis(f"would write {name}, but it isn't launched", why, fix, coordinate)
-    return Finding(kind, gain.line, work.lines[gain.line], 0, 0, who, diagnosis, "element", 1)
+    return Finding(
+        kind, gain.line, work.lines.get(gain.line, ""), 0, 0, who, diagnosis, "element", 1
+    )
 
 
 def _too_few_threads(work: Workload, gain: _Gain, threads: int) -> Finding:
@@ -147,13 +170,13 @@ def _too_few_threads(work: Workload, gain: _Gain, threads: int) -> Finding:
     return _finding(work, Kind.MISSING_THREADS, gain, why, fix)
 
 
-def _too_few_blocks(work: Workload, gain: _Gain, axis: int, stores: dict[Buffer, Store]) -> Finding:
-    grid = work.geometry.grid
+def _too_few_blocks(trials: _Trials, gain: _Gain, axis: int) -> Finding:
+    work, grid = trials.work, trials.work.geometry.grid
     why = f"The grid {grid} has only {counted(grid[axis], 'block')} along {'xyz'[axis]}."
     fix = "Launch a block for each tile: cute.ceil_div(shape, tile) counts them, ragged ones too."
     for other in work.axes_read("blockIdx"):
         if grid[other] > grid[axis]:
             swapped = _with(_with(grid, axis, grid[other]), other, grid[axis])
-            if _gain(work, replace(work.geometry, grid=swapped), stores):
+            if trials.gain(replace(work.geometry, grid=swapped)):
                 fix = f"The grid's extents look swapped against the block indices: try {swapped}."
     return _finding(work, Kind.MISSING_BLOCKS, gain, why, fix)

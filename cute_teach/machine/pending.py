@@ -1,14 +1,14 @@
-"""The cp.async copies that are on their way, and why one has not arrived."""
+"""The asynchronous copies that end in groups and are on their way, and why one has not arrived."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..algebra.arrays import Array, Bools, Ints
 from .events import Sync
 from .findings import Diagnosis
-from .lanes import Place, at_place
+from .lanes import Lanes, Place, at_place
 from .store import States, Store
 
 
@@ -25,7 +25,7 @@ class Cells:
 
 @dataclass
 class InFlight:
-    """One cp.async statement. `waiting` marks the lanes that have not yet waited for it."""
+    """One statement's copies. `waiting` marks the lanes that have not yet waited for them."""
 
     line: int
     source: Cells
@@ -34,37 +34,57 @@ class InFlight:
     states: States
     group: Ints
     waiting: Bools
+    reading: Bools  # the lanes whose source may yet be read
     # By line, latest last: each wait that left it pending, and the fences from copy to wait.
     passed_by: dict[int, tuple[Sync, Ints]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Wording:
+    copy: str
+    fence: str
+    wait: str
+    counted_wait: str
+
+
+_CP_ASYNC = _Wording("cp.async", "cp_async_fence()", "cp_async_wait", "cp_async_wait({})")
+_BULK = _Wording("bulk store", "tma_store_arrive()", "tma_store_wait", "tma_store_wait<{}>")
+
+
 class Pending:
-    def __init__(self, lanes: tuple[int, int]) -> None:
-        self.copies: list[InFlight] = []
-        self.groups = np.zeros(lanes, np.int64)  # how many each thread has closed
+    """The cp.async copies of all lanes, or the bulk stores of one thread in each block."""
+
+    def __init__(self, lanes: Lanes) -> None:
+        self.lanes, self.copies = lanes, list[InFlight]()
+        self.groups = np.zeros(lanes.shape, np.int64)  # how many each thread has closed
+        self.wording = _CP_ASYNC if lanes.only is None else _BULK
 
     def start(
         self, line: int, mask: Bools, source: Cells, target: Cells, values: Array, states: States
     ) -> None:
-        waiting = np.broadcast_to(mask, self.groups.shape)
-        self.copies.append(InFlight(line, source, target, values, states, self.groups, waiting))
+        lanes = np.broadcast_to(mask, self.groups.shape)
+        self.copies.append(
+            InFlight(line, source, target, values, states, self.groups, lanes, lanes)
+        )
 
     def fence(self, mask: Bools) -> None:
-        self.groups = self.groups + mask
+        self.groups = self.groups + self.lanes.pick(mask)
 
     def wait(self, wait: Sync) -> Iterator[tuple[InFlight, Bools]]:
-        """Each copy that this finishes, and for which lanes."""
+        """Each copy that this finishes, or whose reads it finishes, and for which lanes."""
+        wait = replace(wait, mask=self.lanes.pick(wait.mask))
         for sent in self.copies:
-            if not (done := sent.waiting & wait.mask).any():
+            if not (done := (sent.reading if wait.reads_only else sent.waiting) & wait.mask).any():
                 continue
-            if wait.pending:
+            if wait.pending is not None:
                 fences = self.groups - sent.group
                 sent.passed_by.pop(wait.line, None)
                 sent.passed_by[wait.line] = wait, fences
                 done = done & (fences > wait.pending)
             if done.any():
                 yield sent, done
-                sent.waiting = sent.waiting & ~done
+                sent.reading = sent.reading & ~done
+                sent.waiting = sent.waiting if wait.reads_only else sent.waiting & ~done
         self.copies = [sent for sent in self.copies if sent.waiting.any()]
 
     def drop(self, target: Cells) -> None:
@@ -79,38 +99,45 @@ class Pending:
     def still_reads(self, these: Cells) -> Bools:
         """Which of these cells a copy may have yet to read."""
         store = these.store
-        sources = [s.source.of(s.waiting).ravel() for s in self.copies if s.source.store is store]
-        if not sources:
+        reading = (s for s in self.copies if s.source.store is store and s.reading.any())
+        if not (sources := [sent.source.of(sent.reading).ravel() for sent in reading]):
             return np.zeros((), bool)
         found = np.isin(these.cells, np.concatenate(sources))
         return np.asarray(found & (these.cells != store.spare))
 
-    def diagnose(self, store: Store, cell: int) -> Diagnosis:
+    def diagnose(self, store: Store, cell: int) -> Diagnosis | None:
         """For a cell that is used too early. `what` follows the element's name."""
         for sent in reversed(self.copies):
-            for side, toward in (sent.target, "to"), (sent.source, "from"):
-                if side.store is store and len(hits := np.argwhere(side.of(sent.waiting) == cell)):
-                    what = f" while line {sent.line}'s cp.async {toward} it may be under way"
-                    return Diagnosis(what, *_why_pending(sent, tuple(hits[0][-2:])))
-        raise AssertionError("no copy is pending there")
+            sides = (sent.target, sent.waiting, "to"), (sent.source, sent.reading, "from")
+            for side, lanes, toward in sides:
+                if side.store is store and len(hits := np.argwhere(side.of(lanes) == cell)):
+                    what = f"line {sent.line}'s {self.wording.copy} {toward} it may be under way"
+                    why, fix = _why_pending(sent, tuple(hits[0][-2:]), self.wording)
+                    return Diagnosis(f" while {what}", why, fix)
+        return None
 
 
-def _why_pending(sent: InFlight, sender: Place) -> tuple[str, str]:
+def _why_pending(sent: InFlight, sender: Place, words: _Wording) -> tuple[str, str]:
     its_waits = [(w, fences) for w, fences in sent.passed_by.values() if at_place(w.mask, sender)]
+    if not at_place(sent.reading, sender):
+        return (
+            "Its thread has waited only until the source was read, not until the data arrived.",
+            "Wait with cp.async.bulk.wait_group, without .read.",
+        )
     if not its_waits:
         return (
-            "cp.async only starts a copy, and a barrier doesn't finish it. The thread that started "
-            "this one has not waited since.",
-            "Have the copying threads call cp_async_wait first. If other threads use the data, "
+            f"A {words.copy} only starts a copy, and a barrier doesn't finish it. The thread that "
+            "started this one has not waited since.",
+            f"Have the copying threads call {words.wait} first. If other threads use the data, "
             "a syncthreads must follow the wait.",
         )
     wait, fences = its_waits[-1][0], at_place(its_waits[-1][1], sender)
-    call = f"The cp_async_wait({wait.pending}) at line {wait.line}"
+    call = f"The {words.counted_wait.format(wait.pending)} at line {wait.line}"
     if not fences:
         return (
             f"{call} waits only for groups that a fence has closed, and none had closed this one.",
-            "Wait with 0, which needs no fence. In a pipeline, put cp_async_fence() after each "
-            "copy, and wait with the number of groups that may stay pending after this one.",
+            f"Put {words.fence} after each copy, and wait with the number of groups that may stay "
+            "pending after this one.",
         )
     newest = "the newest group" if wait.pending == 1 else f"the {wait.pending} newest groups"
     return (

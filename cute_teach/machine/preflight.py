@@ -6,6 +6,7 @@ from .events import Event, Move, Sync
 from .fault_checks import check_barrier, check_faults
 from .findings import Finding, Reporter
 from .lanes import Lanes
+from .sweep import sweep
 from .workload import Workload
 
 _BATCH_BITS = 1 << 26
@@ -24,8 +25,8 @@ def preflight(work: Workload) -> tuple[list[Finding], int]:
                 in_global = (side for side in event.accesses if side.buffer.space == "gmem")
                 bits += sum(side.count(lanes.shape) * side.bits for side in in_global)
             elif isinstance(event, Sync) and event.kind == "barrier":
-                check_barrier(event, reporter)
+                check_barrier(event.mask, event.absent, reporter)
 
     at_once = min(_BATCH_BITS // work.widest_statement, 1 << 19) // work.geometry.threads
-    work.sweep("Checking the addresses of", max(at_once, 1), see)
+    sweep(work, "Checking the addresses of", work.geometry.batches(max(at_once, 1)), see)
     return reporter.findings, bits // 8

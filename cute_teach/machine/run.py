@@ -13,12 +13,13 @@ from .buffers import Buffer, buffer_of
 from .core import Machine
 from .cost_table import Costs, count_costs
 from .events import Event, Naming
-from .findings import FAULTS, Finding
+from .findings import FAULTS, Finding, Kind
 from .lanes import Lanes
 from .limits import blocks_per_batch, require_room
 from .lineage import is_common, one_lane
 from .missing_work import Coverage, find_missing_work
 from .store import State
+from .sweep import sweep, until_measured
 from .trace import Trace
 from .workload import Workload
 
@@ -44,7 +45,6 @@ class Run(Drawable):
     def __init__(self, work: Workload) -> None:
         require_room(work)
         work.require_short()
-        work.require_writable()
         self.work, self.name, self.geometry = work, work.name, work.geometry
         with_data = [buffer for buffer in work.in_space("gmem") if buffer.array is not None]
         self.inputs = {buffer: buffer.download() for buffer in with_data}
@@ -52,27 +52,29 @@ class Run(Drawable):
         self.gpu = self.gpu_printed = ""
         self.on_gpu = False  # did a GPU run it to the end, and agree?
 
-        machine = self._execute()
-        self.findings: list[Finding] = machine.reporter.findings
+        machine = until_measured(self._execute)
+        work.require_writable()
+        self.findings: list[Finding] = machine.findings
         self.printed = "".join(machine.printed)
+        self._has_mbarriers = machine.has_mbarriers
         self._contested = machine.contested
         outputs = [Coverage.of(a, machine.stores[a.buffer]) for a in work.arguments if a.is_written]
         self.partly_written = [each for each in outputs if each.written < each.elements]
         if self.partly_written:
-            threads = machine.partitions.most_threads
-            self.findings += find_missing_work(work, machine.stores, threads)
+            threads = max(machine.partitions.most_threads, work.partition_threads)
+            if not self.must_not_launch:
+                self.findings += find_missing_work(work, self.inputs, machine.stores, threads)
         for buffer in with_data:
             if buffer.is_written:
                 buffer.upload(machine.stores[buffer].row_bytes())
 
     def _execute(self, contested: dict[Buffer, Bools] | None = None) -> Machine:
+        require_room(self.work)
         machine = Machine(self.work, self.inputs, contested)
 
         def carry_out(lanes: Lanes, events: Iterator[Event]) -> None:
-            machine.start(lanes)
             named = dict(self.work.tensors)
             for event in events:
-                machine.do(event)
                 if isinstance(event, Naming):
                     named.setdefault(event.name, event.tensor)
             for name, tensor in named.items() if lanes.first == 0 else ():
@@ -80,7 +82,8 @@ class Run(Drawable):
                     values, _ = machine.stores[buffer_of(tensor)].read(one_lane(tensor, (0, 0)))
                     self.shared[name] = values.reshape(tensor.array_shape, order="F")
 
-        self.work.sweep("Simulating", blocks_per_batch(self.work), carry_out, with_lineage=True)
+        batches = self.geometry.batches(blocks_per_batch(self.work))
+        sweep(self.work, "Simulating", batches, carry_out, machine, with_lineage=True)
         return machine
 
     @property
@@ -92,11 +95,24 @@ class Run(Drawable):
     def would_fault(self) -> bool:
         return any(finding.kind in FAULTS for finding in self.findings)
 
+    @property
+    def must_not_launch(self) -> str:
+        """Why a GPU might never finish this kernel, or "" if it would."""
+        if self.work.needs_data:  # a Python kernel has no loop or barrier that could hang
+            kinds = {finding.kind for finding in self.findings}
+            if Kind.DEADLOCK in kinds:
+                return "It would hang."
+            if Kind.DIVERGENT_BARRIER in kinds or (kinds and self._has_mbarriers):
+                return "With these findings at its barriers, it might hang."
+            if kinds and self.work.unpredictable:
+                return f"It might hang, because {self.work.unpredictable}."
+        return ""
+
     def open_bytes(self) -> dict[Buffer, Bools]:
         """For each written array, the bytes whose value on a GPU a mistake decides."""
-        written = [buffer for buffer in self.inputs if buffer.is_written]
-        if not self.findings:
-            return {buffer: np.zeros(buffer.nbytes, bool) for buffer in written}
+        written = [buffer for buffer in self.inputs if buffer.is_written and buffer.arguments]
+        if self.work.unpredictable or not self.findings:
+            return {b: np.full(b.nbytes, bool(self.work.unpredictable)) for b in written}
         # A race may come to light after its byte was read, so go again with all races known.
         machine = self._execute(self._contested)
         found = {}
@@ -109,11 +125,11 @@ class Run(Drawable):
     @cached_property
     def costs(self) -> Costs:
         """Wavefronts and sectors for each copy statement, counted by the hardware's rules."""
-        return count_costs(self.work)
+        return count_costs(self.work, self.inputs)
 
     def trace(self, block: int | Sequence[int] = 0) -> Trace:
         """One block's steps, by its number or its coordinate in the grid."""
-        return Trace(self.work, self.inputs, self.geometry.block_number(block))
+        return Trace(self.work, self.inputs, self.geometry.block_number(block), self.findings)
 
     def __repr__(self) -> str:
         verdict = counted(len(self.findings), "finding") if self.findings else "no findings"

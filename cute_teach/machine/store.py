@@ -33,6 +33,11 @@ def to_cells(raw: Bytes, unit: int) -> Array:
     return parts.reshape(*raw.shape[:-1], -1)
 
 
+def by_lane(cells: Array) -> Bytes:
+    """From one call's cells, by (call, cell, block, thread), to bytes by (block, thread, byte)."""
+    return np.ascontiguousarray(cells[0].transpose(1, 2, 0)).view(np.uint8)
+
+
 def to_bytes(cells: Array, unit: int) -> Bytes:
     if unit >= 8:
         return cells.view(np.uint8)
@@ -50,21 +55,21 @@ class Store:
         self, buffer: Buffer, unit: int, lanes: Lanes, contents: Bytes | None = None
     ) -> None:
         self.buffer, self.unit = buffer, unit
-        row_bytes = -(-buffer.nbytes // _PADDING) * _PADDING
+        row_bytes = -(-max(buffer.nbytes, 1) // _PADDING) * _PADDING
         blocks, threads = lanes.shape
         rows = {"gmem": (1, 1), "smem": (blocks, 1), "rmem": (blocks, threads)}[buffer.space]
         raw = np.zeros(rows[0] * rows[1] * row_bytes + _PADDING, np.uint8)
         if contents is not None:
             raw[: buffer.nbytes] = contents
         self.values = to_cells(raw, unit)
-        start = State.HELD if buffer.space == "gmem" else State.EMPTY
-        self.states = np.full(len(self.values), start, np.uint8)
+        self.states = np.zeros(len(self.values), np.uint8)  # HELD, and no memory until touched
+        if buffer.space != "gmem":
+            self.states[:] = State.EMPTY
         self.row = 8 * row_bytes // unit
         self.row_starts = np.arange(rows[0] * rows[1]).reshape(rows) * self.row
         self.spare = rows[0] * rows[1] * self.row
         self.states[self.spare] = State.UNDEFINED
-        is_output = buffer.space == "gmem" and buffer.is_written
-        self.written = np.zeros(self.spare + 1 if is_output else 0, bool)
+        self.written = np.zeros(self.spare + 1 if buffer.space == "gmem" else 0, bool)
 
     def cells(self, access: Access, valid: Bools, lanes: Lanes) -> Ints:
         """The cells that an access touches, by (call, cell of the operand, block, thread)."""

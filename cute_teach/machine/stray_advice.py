@@ -17,6 +17,10 @@ def advice_for_stray(access: Access, call: int, lane: Place) -> str:
             "The predicate is already false here, but a _ZFILL atom then still writes zeros. Keep "
             "these threads away with an if, or use the atom without _ZFILL."
         )
+    if access.buffer.nbytes == 0:
+        return (
+            "This is dynamic shared memory, and the launch gives none. Pass its bytes as shared=."
+        )
     for cut in cuts(access.tensor) if access.tensor else ():
         if _is_a_blocks_tile_past_the_end(cut, lane):
             return (

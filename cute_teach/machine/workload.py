@@ -1,7 +1,7 @@
 """What the machine is given to run: a kernel with its arguments, grid and block."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ..algebra.errors import CuteError
@@ -9,8 +9,8 @@ from ..tensors.pointers import Space
 from ..tensors.tensor import Tensor
 from .buffers import Argument, Buffer
 from .events import Event
+from .findings import Spellings
 from .lanes import Geometry, Lanes
-from .progress_bar import progress
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class SourceText:
     first_number: int | None = None  # of the text's first line, if findings cite its numbers
 
 
+class Remeasured(Exception):
+    """A workload has found its unit too wide or an input written, and must be run again."""
+
+
 @dataclass
 class Workload(ABC):
     name: str
@@ -33,6 +37,12 @@ class Workload(ABC):
     unit: int = 128  # the bits of the narrowest access
     widest_statement: int = 1  # the most bits that one thread moves in one statement
     shared_bytes: int = 0
+    spellings: Spellings = ()
+    needs_data: bool = False  # its events depend on the machine's replies
+    unpredictable: str = ""  # why no byte of a GPU's output can be foretold
+    inexact: str = ""  # an instruction whose result a GPU may round differently
+    dynamic_shared_bytes: int = 0
+    partition_threads: int = 0  # the size of a partition that no tensor's lineage shows
     steps: int = 0  # the events of one batch of blocks, where that is known beforehand
 
     @abstractmethod
@@ -71,22 +81,3 @@ class Workload(ABC):
         threads = self.geometry.threads
         held = threads * sum(b.nbytes for b in self.in_space("rmem")) + self.shared_bytes
         return max(1, bits // max(self.widest_statement * threads, 2 * held))
-
-    def sweep(
-        self,
-        doing: str,
-        at_once: int,
-        see: Callable[[Lanes, Iterator[Event]], None],
-        with_lineage: bool = False,
-    ) -> None:
-        """Go through the whole grid, `at_once` blocks at a time, and show how far it has come."""
-
-        def events(lanes: Lanes) -> Iterator[Event]:
-            for done, event in enumerate(self.events(lanes, with_lineage)):
-                part = min(done / max(self.steps, 1), 0.99)
-                advance((lanes.first + part * lanes.count) / self.geometry.blocks)
-                yield event
-
-        with progress(f"{doing} {self.name}") as advance:
-            for lanes in self.geometry.batches(at_once):
-                see(lanes, events(lanes))

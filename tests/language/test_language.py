@@ -295,7 +295,7 @@ def test_a_refused_vector_is_told_its_real_cause(array, says):
 
 def test_progress_moves_within_one_long_loop(monkeypatch):
     shown = []
-    monkeypatch.setattr("cute_teach.machine.workload.progress", lambda _: nullcontext(shown.append))
+    monkeypatch.setattr("cute_teach.machine.sweep.progress", lambda _: nullcontext(shown.append))
     kernel = kernel_of("for i in range(100):", "    A[cute.threadIdx.x] = i")
     assert kernel.simulate(tensor()[1], block=32).costs.sectors == 400
     assert shown == [i / 100 for i in range(100)] * 2

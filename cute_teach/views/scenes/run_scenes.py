@@ -7,14 +7,14 @@ import numpy as np
 from ...machine.findings import Finding
 from ...machine.run import Run
 from ...machine.store import State
-from ...machine.trace import Step
+from ...machine.trace import SYNCS, Step
 from ...machine.workload import SourceText
 from . import palette
 from .cell_text import Array, Choice, Text, as_floats, extent, numbers, when
 from .grid import in_memory
 from .layout_scenes import pitch
 from .memories import Window, busy_warp, covered, sides, windows
-from .scene import Key, Line, TextBlock, Mark, Panel, Scene
+from .scene import Key, Line, Mark, Panel, Scene, TextBlock
 
 # What a cell can be, with the later kinds hiding the earlier.
 HELD, UNTOUCHED, EMPTY, MASKED, UNDEFINED, IN_FLIGHT, OUTSIDE = range(7)
@@ -28,11 +28,6 @@ _LOOKS = {
     OUTSIDE: Key("outside the allocation", [palette.GREY]),
 }
 _FLAGGED = Key("a finding", [palette.WRONG], Mark.CROSS)
-_SYNCS = {
-    "barrier": "reach the barrier",
-    "fence": "close a group of cp.async",
-    "wait": "wait for their cp.async",
-}
 
 
 @dataclass(frozen=True)
@@ -226,8 +221,8 @@ def _kinds(window: Window, past: _History, states: Array) -> Array:
 def _said(step: Step) -> str:
     count = int(np.count_nonzero(step.threads))
     who = f"Line {step.line}: {count} thread{'s' * (count != 1)}"
-    if step.kind in _SYNCS:
-        return f"{who} {_SYNCS[step.kind]}."
+    if step.kind in SYNCS:
+        return f"{who} {SYNCS[step.kind]}."
     parts = [
         f"{verb} {touch.buffer.name}"
         + f" with {touch.instruction}" * (touch.buffer.space != "rmem")

@@ -1,0 +1,162 @@
+"""`cp.async` and the bulk copies, with their commits and waits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..algebra.arrays import Ints
+from ..machine.events import Access, BulkCopy, Move, Sync
+from ..machine.lanes import Scalar, distinct
+from ..tensors.copy_ops import SM80_CP_ASYNC_CACHEALWAYS, SM80_CP_ASYNC_CACHEGLOBAL
+from ..tensors.element_types import unsigned
+from .mbarrier_instructions import mbarriers_at, track_copies
+from .memory_access import access_to, locate
+from .module import Instruction, Register
+from .running import Acting, Running
+
+CLUSTERS = "It follows one block at a time, with no clusters and no multicast."
+
+
+def copy_async(here: Running, instruction: Instruction) -> Acting[None]:
+    parts, line = instruction.parts, here.line(instruction)
+    is_bulk = parts[2] == "bulk"
+    if any(part.startswith(("multicast", "cta_group")) for part in parts):
+        here.unsupported(instruction, CLUSTERS)
+    match parts[1 : 3 + is_bulk]:
+        case ["async", "ca" | "cg"]:
+            yield from _copy(here, instruction)
+        case ["async", *_, "commit_group"]:
+            yield Sync(line, here.mask, "fence", is_bulk=is_bulk)
+        case ["async", *_, "wait_group" | "wait_all"]:
+            left = here.integers(instruction.operands[0]).item() if instruction.operands else None
+            yield Sync(line, here.mask, "wait", left, is_bulk=is_bulk, reads_only="read" in parts)
+        case ["async", "mbarrier"]:
+            yield from track_copies(here, instruction)
+        case ["async", "bulk", "prefetch"]:
+            pass  # it only fills a cache
+        case ["async", "bulk", "global"] if parts[4] == "shared" and "cp_mask" not in parts:
+            yield from _copy_bulk(here, instruction, "global", "shared")
+        case ["async", "bulk", "shared" | "shared::cluster"] if parts[4] == "global":
+            yield from _copy_bulk(here, instruction, "shared", "global")
+        case _:
+            here.unsupported(instruction)
+
+
+def _copy(here: Running, instruction: Instruction) -> Acting[None]:
+    """Of the bytes that it writes, a fourth operand may say how many are read. The rest are 0."""
+    target, source, size, *rest = instruction.operands
+    nbytes = here.integers(size).item()
+    read = np.full((1, 1), nbytes)
+    if len(rest) > ("L2::cache_hint" in instruction.parts):
+        is_flag = isinstance(rest[0], Register) and rest[0].dtype == bool
+        read = nbytes * ~here.truth(rest[0]) if is_flag else here.integers(rest[0])
+    is_global = instruction.parts[2] == "cg"
+    op = (SM80_CP_ASYNC_CACHEGLOBAL if is_global else SM80_CP_ASYNC_CACHEALWAYS)(
+        unsigned(8 * nbytes)
+    )
+    line, reading = here.line(instruction), here.where(read > 0)
+    targets = yield from locate(here, instruction, target, "shared", True)
+    sources = []
+    if reading.mask.any():
+        sources = yield from locate(reading, instruction, source, "global", False)
+    for into, writers, places in targets:
+        assert into.buffer
+        nowhere = here.batch.work.in_space("gmem")[0], np.zeros((1, 1), bool), 0 * read
+        found = [
+            (out_of.buffer, mask, offsets) for out_of, mask, offsets in sources if out_of.buffer
+        ]
+        for i, (buffer, readers, offsets) in enumerate(found or [nowhere]):
+            mask = writers & (readers | ((read == 0) & (i == 0)))
+            dst = access_to(here, into.buffer, True, op.instruction, nbytes, places, mask)
+            src = access_to(here, buffer, False, op.instruction, nbytes, offsets, mask & readers)
+            if (mask & (read > 0) & (read < nbytes)).any():
+                src, dst = (_bytewise(here, side, read) for side in (src, dst))
+            elif (mask & ~readers).any():
+                dst = replace(dst, zeroed=(mask & ~readers)[None])
+            yield Move(line, mask, src, dst, op)
+
+
+def _bytewise(here: Running, whole: Access, read: Ints) -> Access:
+    """The same access in single bytes, of which only the first `read` come from the source."""
+    each = np.arange(whole.bits // 8)[:, None, None]
+    first = access_to(
+        here, whole.buffer, whole.writes, whole.instruction, 1, 0 * read, whole.reached
+    )
+    access = replace(first, start=whole.start, offsets=8 * each[..., None], alignment=whole.bits)
+    if whole.writes:
+        return replace(access, zeroed=whole.active & (each >= read))
+    return replace(access, active=whole.active & (each < read))
+
+
+def each_thread(here: Running) -> Iterator[tuple[int, Running]]:
+    """The machine takes a bulk copy for one thread of each block at a time."""
+    lanes = here.batch.lanes
+    for thread in np.flatnonzero(np.broadcast_to(here.mask, lanes.shape).any(axis=0)):
+        yield int(thread), here.where(lanes.threads == thread)
+
+
+def column(values: NDArray[Scalar], thread: int) -> NDArray[Scalar]:
+    return values if values.shape[1] == 1 else values[:, thread : thread + 1]
+
+
+def barriers_of(
+    here: Running, instruction: Instruction, at: int
+) -> Acting[list[tuple[Access | None, Running]]]:
+    """The mbarrier that each lane's load counts its bytes off at. A store has none."""
+    if "bulk_group" in instruction.parts:
+        return [(None, here)]
+    found = yield from mbarriers_at(here, instruction, instruction.operands[at])
+    return [(access, here.where(access.reached)) for access in found]
+
+
+def _copy_bulk(here: Running, instruction: Instruction, into: str, out_of: str) -> Acting[None]:
+    sizes = here.integers(instruction.operands[2])
+    for thread, own in each_thread(here):
+        for barrier, lanes in (yield from barriers_of(own, instruction, 3)):
+            for nbytes in distinct(sizes, lanes.mask):
+                yield from _bulk_of_size(
+                    lanes.where(sizes == nbytes), instruction, thread, barrier, nbytes, into, out_of
+                )
+
+
+def _bulk_of_size(
+    here: Running,
+    instruction: Instruction,
+    thread: int,
+    barrier: Access | None,
+    nbytes: int,
+    into: str,
+    out_of: str,
+) -> Acting[None]:
+    if nbytes % 16 or nbytes > 1 << 20:
+        here.refuse(
+            instruction,
+            f"This bulk copy moves {nbytes:,} bytes.",
+            "Its size must be a multiple of 16 bytes, and fit in shared memory.",
+        )
+    if not nbytes:
+        return
+    target, source = instruction.operands[:2]
+    pieces = 128 * np.arange(nbytes // 16)[:, None, None, None]
+    targets = yield from locate(here, instruction, target, into, True)
+    sources = yield from locate(here, instruction, source, out_of, False)
+    for (to, writers, places), (start, readers, offsets) in product(targets, sources):
+        if to.buffer and start.buffer and (mask := writers & readers).any():
+            lanes = column(mask, thread)
+            src, dst = (
+                replace(
+                    access_to(here, buffer, writes, "cp.async.bulk", 16, column(at, thread), lanes),
+                    offsets=pieces,
+                )
+                for buffer, writes, at in (
+                    (start.buffer, False, offsets),
+                    (to.buffer, True, places),
+                )
+            )
+            own = barrier and replace(barrier, active=mask[None])
+            yield BulkCopy(
+                here.line(instruction), lanes, src, dst, only=thread, barrier=own, nbytes=nbytes
+            )

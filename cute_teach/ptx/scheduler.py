@@ -1,0 +1,298 @@
+"""Runs a kernel's PTX for a batch of blocks: which lanes go next, and who waits for whom.
+
+Lanes that stand at the same instruction of the same call form a group, and run it together. The
+group of the lowest rank goes first. One that must wait is parked, and the others go on.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from ..algebra.arrays import Bools
+from ..machine.events import BarrierArrival, Event, Hang, Release, SkippedBarrier, Text
+from ..machine.lanes import EVERYONE
+from ..machine.limits import MAX_MOVED
+from . import (
+    async_copies,
+    atomics,
+    barrier_instructions,
+    calls,
+    mbarrier_instructions,
+    memory_access,
+)
+from .computing import compute, compute_in_warp
+from .frame import Frame
+from .module import Instruction
+from .program import PtxProgram
+from .running import Acting, Batch, Running, Wait
+from .special_registers import UnknownRegisterError
+
+MAX_ROUNDS = 1 << 17  # of all loops of a batch together
+MAX_INSTRUCTIONS = 1 << 23
+_PATIENCE = 64  # times that every wait may fail in a row, before the kernel counts as hung
+_SPINS = 8  # rounds that read a flag, before the other lanes get their turn
+
+
+def _nothing(here: Running, instruction: Instruction) -> Acting[None]:
+    """For a hint, which changes no result."""
+    yield from ()
+
+
+def _trap(here: Running, instruction: Instruction) -> Acting[None]:
+    said = "".join(text for _, text in here.batch.printed[-1:]).strip()
+    why = f"The kernel printed this last: {said:.300}" if said else ""
+    here.refuse(instruction, f"{here.first_thread()} reaches a trap, which stops the kernel.", why)
+
+
+_HANDLERS: dict[str, Callable[[Running, Instruction], Acting[Wait | None]]] = {
+    "ld": memory_access.load,
+    "ldu": memory_access.load,
+    "st": memory_access.store,
+    "ldmatrix": memory_access.move_matrices,
+    "stmatrix": memory_access.move_matrices,
+    "isspacep": memory_access.is_in_space,
+    "atom": atomics.update,
+    "red": atomics.update,
+    "cp": async_copies.copy_async,
+    "bar": barrier_instructions.arrive,
+    "barrier": barrier_instructions.arrive,
+    "fence": barrier_instructions.fence,
+    "membar": barrier_instructions.fence,
+    "mbarrier": mbarrier_instructions.use_mbarrier,
+    "trap": _trap,
+    "brkpt": _trap,
+    **dict.fromkeys(
+        ["nanosleep", "prefetch", "prefetchu", "setmaxnreg", "griddepcontrol"], _nothing
+    ),
+}
+
+
+@dataclass(eq=False)
+class _Group:
+    frame: Frame
+    index: int
+    mask: Bools
+    wait: Wait | None = None
+
+
+class Scheduler:
+    def __init__(self, program: PtxProgram, batch: Batch) -> None:
+        self.program, self.batch = program, batch
+        self.ready: dict[tuple[int, ...], _Group] = {}
+        self.parked: list[_Group] = []
+        self.spinning: list[_Group] = []
+        self.is_stirred = False  # something has happened that may let parked lanes go on
+        self.rounds = self.failures = self.flag_reads = 0
+
+    def run(self) -> Iterator[Event]:
+        first = Frame(self.program.flow(self.program.entry), 0)
+        self.batch.local.reserve(first.end)
+        self._push(first, 0, EVERYONE)
+        while self.ready or self.parked or self.spinning:
+            if self.is_stirred and self.parked:
+                yield from self._wake()
+            self.is_stirred = False
+            if self.ready:
+                yield from self._advance(self.ready.pop(min(self.ready)))
+            elif self.spinning:
+                self._push_all(self.spinning)
+            elif not self._give_up():
+                yield self._hang()
+                break
+        printed = sorted(self.batch.printed, key=lambda each: each[0])
+        yield Text(0, EVERYONE, "".join(text for _, text in printed))
+
+    def _push(self, frame: Frame, index: int, mask: Bools) -> None:
+        if mask.any():
+            key = (*frame.ranks, frame.flow.rank[index])
+            mask = mask | self.ready[key].mask if key in self.ready else mask
+            self.ready[key] = _Group(frame, index, _compact(mask))
+
+    def _push_all(self, groups: list[_Group]) -> None:
+        while groups:
+            group = groups.pop()
+            self._push(group.frame, group.index, group.mask)
+
+    def _advance(self, group: _Group) -> Iterator[Event]:
+        """Run a group up to the next place where it may split, wait, or meet another."""
+        batch, frame, index = self.batch, group.frame, group.index
+        is_alone = not (self.ready or self.parked or self.spinning)
+        running = Running(batch, frame, group.mask, is_alone)
+        code, operations = frame.function.code, self.program.operations(frame.function)
+        while True:
+            instruction, operation, here = code[index], operations[index], running
+            batch.time += 1
+            if instruction.guard:
+                yield from here.require_defined(instruction, [instruction.guard], "branches on")
+                taken = running.truth(instruction.guard)
+                here = running if taken.all() else running.where(taken)
+            try:
+                if here is not running and not here.mask.any():
+                    pass
+                elif operation and not operation.is_warp_wide:
+                    compute(here, instruction, operation)
+                elif (yield from self._act(here, index, instruction)):
+                    if here is not running:
+                        self._push(frame, index + 1, running.mask & ~here.mask)
+                    return
+            except UnknownRegisterError as error:
+                here.refuse(instruction, f"The simulator doesn't know the value of {error}.")
+            index += 1
+            if not is_alone and (
+                self.is_stirred or index in frame.flow.blocks or self._meets(frame, index)
+            ):
+                self._push(frame, index, running.mask)
+                return
+
+    def _meets(self, frame: Frame, index: int) -> bool:
+        return (*frame.ranks, frame.flow.rank[index]) in self.ready
+
+    def _act(self, here: Running, index: int, instruction: Instruction) -> Acting[bool]:
+        """An instruction that does more than compute. Returns whether the lanes have left it."""
+        name, frame = instruction.parts[0], here.frame
+        if name in ("bra", "brx"):
+            yield from self._branch(here, index, instruction)
+            return True
+        if name == "exit" or (name == "ret" and not frame.caller):
+            self.batch.alive, self.is_stirred = self.batch.alive & ~here.mask, True
+            self.failures = 0
+            return True
+        if name == "ret":
+            assert frame.caller
+            calls.leave(here)
+            self._push(frame.caller, frame.call + 1, here.mask)
+            return True
+        if name == "call":
+            callees = yield from calls.enter(here, index, instruction, self.program)
+            for callee, mask in callees:
+                self._push(callee, 0, mask)
+            return bool(callees)
+        if operation := self.program.operations(frame.function)[index]:
+            wait = yield from compute_in_warp(here, instruction, operation)
+        elif name in _HANDLERS:
+            if self.parked and name in ("ld", "st", "atom", "red", "cp"):
+                yield from self._check_skipped_barrier(here, index, instruction)
+            wait = yield from _HANDLERS[name](here, instruction)
+            self._note(instruction, wait)
+        else:
+            here.unsupported(instruction)
+        if wait:
+            self._park(_Group(frame, index, here.mask, wait))
+        return wait is not None
+
+    def _note(self, instruction: Instruction, wait: Wait | None) -> None:
+        name = instruction.parts[0]
+        self.flag_reads += (
+            name == "atom" or "volatile" in instruction.parts or "relaxed" in instruction.parts
+        )
+        if name not in ("ld", "nanosleep") and not (wait and wait.give_up):
+            self.failures = 0
+        self.is_stirred |= name == "mbarrier" or any(
+            "mbarrier" in part for part in instruction.parts
+        )
+
+    def _branch(self, here: Running, index: int, instruction: Instruction) -> Iterator[Event]:
+        frame, targets = here.frame, here.frame.flow.targets(instruction)
+        which = here.integers(instruction.operands[0]) if len(instruction.operands) > 1 else 0
+        yield from here.require_defined(instruction, instruction.sources, "branches on")
+        for number, target in enumerate(targets):
+            mask = here.mask & (which == number) if len(targets) > 1 else here.mask
+            if frame.flow.rank[target] <= frame.flow.rank[index] and mask.any():
+                self._count_round(here, instruction)
+                if self.flag_reads >= _SPINS and self.ready:
+                    self.flag_reads = 0
+                    self.spinning.append(_Group(frame, target, mask))
+                    continue
+            self._push(frame, target, mask)
+
+    def _count_round(self, here: Running, instruction: Instruction) -> None:
+        self.rounds += 1
+        for count, limit, what in (
+            (self.rounds, MAX_ROUNDS, "rounds of its loops"),
+            (self.batch.time, MAX_INSTRUCTIONS, "instructions"),
+            (self.batch.moved, MAX_MOVED, "pieces moved"),
+        ):
+            if count > limit:
+                here.refuse(
+                    instruction,
+                    f"{here.first_thread()} is still in this loop after {limit:,} {what}, which is "
+                    "the simulator's limit.",
+                    "A loop that never ends would hang a GPU too.",
+                    "Check the loop's condition. If it does end, simulate less data.",
+                )
+
+    def _park(self, group: _Group) -> None:
+        """Lanes at one warp-wide instruction wait as one group, since they wait for each other."""
+        assert group.wait
+        for other in self.parked if group.wait.is_joint else ():
+            if (other.frame, other.index) == (group.frame, group.index):
+                self.parked.remove(other)
+                group.mask = group.mask | other.mask
+                break
+        self.parked.append(group)
+        self.is_stirred = True
+
+    def _wake(self) -> Iterator[Event]:
+        release = Release(0, self.batch.alive)
+        if any(group.wait and not group.wait.poll for group in self.parked):
+            yield release
+        for group in self.parked:
+            wait = group.wait
+            assert wait
+            leaving = (
+                (yield from wait.poll(group.mask))
+                if wait.poll
+                else group.mask & release.reply.lanes
+            )
+            if leaving.any():
+                if wait.on_leaving:
+                    wait.on_leaving(leaving)
+                self._push(group.frame, group.index + 1, leaving)
+                group.mask, self.failures = (
+                    group.mask & ~leaving,
+                    self.failures * bool(wait.give_up),
+                )
+        self.parked = [group for group in self.parked if group.mask.any()]
+
+    def _give_up(self) -> bool:
+        """No lane can go on. Those that only try are told that they failed, and may do else."""
+        trying = [group for group in self.parked if group.wait and group.wait.give_up]
+        self.failures += 1
+        if not trying or self.failures > _PATIENCE:
+            return False
+        for group in trying:
+            assert group.wait and group.wait.give_up
+            group.wait.give_up(group.mask)
+            self._push(group.frame, group.index + 1, group.mask)
+            self.parked.remove(group)
+        return True
+
+    def _hang(self) -> Event:
+        waits = [
+            replace(event, mask=group.mask if group.wait.is_joint else event.mask & group.mask)
+            for group in self.parked
+            if group.wait
+            for event in group.wait.events
+        ]
+        waits = [wait for wait in waits if wait.mask.any()]
+        return Hang(waits[0].line, self.batch.alive, waits)
+
+    def _check_skipped_barrier(
+        self, here: Running, index: int, instruction: Instruction
+    ) -> Iterator[Event]:
+        """Lanes that work on past a `__syncthreads` at which others wait didn't just return."""
+        for group in self.parked if instruction.has_own_line else ():
+            if group.frame is here.frame and here.frame.flow.leads_to(group.index, index):
+                for arrival in group.wait.events if group.wait else ():
+                    if (
+                        isinstance(arrival, BarrierArrival)
+                        and arrival.threads is None
+                        and arrival.is_aligned
+                    ):
+                        yield SkippedBarrier(arrival.line, group.mask, here.mask)
+
+
+def _compact(mask: Bools) -> Bools:
+    """Without an axis along which all lanes agree, so that what follows is quicker."""
+    if len(mask) > 1 and (mask == mask[:1]).all():
+        mask = mask[:1]
+    return mask[:, :1] if mask.shape[1] > 1 and (mask == mask[:, :1]).all() else mask
