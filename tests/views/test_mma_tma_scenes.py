@@ -37,6 +37,10 @@ def test_operands_have_several_holders_and_no_cell_links_two_matrices():
     assert len(np.unique(cells)) == len(cells)
 
 
+def test_a_bare_instruction_is_drawn_as_one_atom():
+    assert [panel.shape for panel in scene(MMA.op).panels] == [(16, 16), (8, 16), (16, 8)]
+
+
 def test_boxes_cover_the_matrix_and_the_rest_is_marked():
     matrix, tile, _ = scene(tma((21, 44), SW64)).panels
     assert matrix.shape == (24, 48)

@@ -137,7 +137,8 @@ def UniversalFMA(
     """One thread's `d = a * b + c`. As in C++, `a` and `c` default to `d`, and `b` to `a`."""
     a = d if a is None else a
     given = tuple(map(require_type, (d, a, a if b is None else b, d if c is None else c)))
-    return MmaOp("UniversalFMA", (1, 1, 1), given[1:], (Layout((1, 1)),) * 3, given)
+    written = given[:1] if len(set(given)) == 1 else given
+    return MmaOp("UniversalFMA", (1, 1, 1), given[1:], (Layout((1, 1)),) * 3, written)
 
 
 def _held_by_a_warp(rows: int, columns: int, run: int) -> Layout:

@@ -11,7 +11,8 @@ from ...hardware.warp import Addresses
 from ...machine.run import Run
 from ...tensors import Copy_Atom, Tensor, TiledCopy, local_partition, local_tile
 from ...tensors.element_types import ElementType
-from ...tensors.mma.tiled_mma import ThrMMA, TiledMMA
+from ...tensors.mma.mma_ops import MMA_Atom, MmaOp
+from ...tensors.mma.tiled_mma import ThrMMA, TiledMMA, make_tiled_mma
 from ...tensors.tiled_copy import ThrCopy
 from ...tensors.tma.gmma import in_elements
 from ...tensors.tma.tma_copy import TmaAtom, TmaCopy
@@ -66,6 +67,8 @@ def _view_of(x: object, more: tuple[object, ...], options: dict[str, object]) ->
         return x
     if isinstance(x, list) and x:
         return View([scene for each in x for scene in _view_of(each, more, options).parts()])
+    if isinstance(x, MmaOp | MMA_Atom):
+        return _view_of(make_tiled_mma(x), more, options)
     if isinstance(x, ThrCopy) and isinstance(x.tiled, TmaCopy):
         return _view_of(x.tiled, more, options)
     if isinstance(x, ThrCopy | ThrMMA):
