@@ -176,18 +176,24 @@ def blocks_in_rows(in_blocks: object) -> None:
 
 @exercise(
     hints=[
-        "A layout as a tiler counts down the columns, and 4 doesn't divide a column of 6.",
+        "The 1-D index counts down the columns. So the first tile is rows 0 to 3 of column 0, "
+        "and the second would have to turn the corner into column 1.",
         "Go mode by mode. How many rows does a tile have, and how many columns?",
     ],
     solution="mended = (1, 4)",
     wrong="mended = (4, 1)",
 )
-def mend_the_call(mended: object) -> None:
+def mend_the_call(mended: object) -> str:
     """Mend the call"""
     reason = "A tuple goes mode by mode: first the rows of a tile, and then its columns."
     if isinstance(mended, Layout):
         reason = "A layout as the tiler sees one long list, which runs down the columns."
     _first_tile_is(mended, (6, 8), [(0, column) for column in range(4)], reason)
+    return (
+        "Layout(4) took 4 elements at a time down the columns. A column has 6, so the second tile "
+        "needed 2 from one column and 2 from the next, and no stride gives that. Yours takes 1 row "
+        "and 4 columns."
+    )
 
 
 @exercise(

@@ -143,8 +143,9 @@ _NARROW = """
 
 @exercise(
     hints=[
-        "Two rows lie side by side in the banks, so they can share a shuffle.",
-        "A row has only four vectors to shuffle, and the shuffle changes every 64 elements.",
+        "Use the lesson's recipe. How many vectors has a row? That is w.",
+        "w is 4, which gives B. But 2**S is at least 8: two rows lie side by side in the banks, so "
+        "they share a shuffle, and it changes every 8 vectors.",
     ],
     solution=_NARROW.format(shift=3),
     wrong=_NARROW.format(shift=2),
