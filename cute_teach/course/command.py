@@ -15,6 +15,8 @@ from .lessons import RECORDS, Delivery, deliver, enclosing_course, is_course_fol
 from .progress import summary_text
 
 COURSE_FOLDER, HTML_FOLDER = "cute-lessons", "cute-html"
+# Turns line numbers on, since findings cite them. It is a default, so a user's own setting wins.
+_LAB_DEFAULTS = Path(__file__).with_name("jupyter_config")
 
 COMMANDS = {
     "copy": "only copy the lessons to DIR",
@@ -151,6 +153,8 @@ def _refuse_mistyped_command(
 def _open_course(words: list[str]) -> None:
     # The lessons need this environment's kernel, not a "python3" that the user has registered.
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
+    searched = [os.environ.get("JUPYTER_CONFIG_PATH"), str(_LAB_DEFAULTS)]
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, searched))
     from jupyterlab.labapp import LabApp
 
     from ..views.saving import LAB_OPTION

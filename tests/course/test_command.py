@@ -142,6 +142,7 @@ def lab(course, monkeypatch):
     started = []
     monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", started.append)
     monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
+    monkeypatch.setenv("JUPYTER_CONFIG_PATH", "")
     monkeypatch.setenv("PATH", os.defpath)
     return started
 
@@ -188,7 +189,7 @@ def test_the_real_course_exports_with_no_broken_link_and_nothing_to_fetch(tmp_pa
             assert not anchor or f'id="{anchor}"' in pages[target or name], f"{name}: #{anchor}"
 
 
-def test_the_command_opens_jupyterlab_on_a_copy(tmp_path):
+def test_the_command_opens_jupyterlab_on_a_copy_with_line_numbers_by_default(tmp_path):
     pytest.importorskip("jupyterlab")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -196,6 +197,11 @@ def test_the_command_opens_jupyterlab_on_a_copy(tmp_path):
     options = f"--no-browser --allow-root --ip 127.0.0.1 --port {port} --IdentityProvider.token=t"
     command = [sys.executable, "-m", "cute_teach.course", *options.split()]
     environment = {**os.environ, "JUPYTER_RUNTIME_DIR": str(tmp_path / "runtime")}
+    environment["JUPYTERLAB_SETTINGS_DIR"] = str(tmp_path / "settings")
+    own_settings = tmp_path / "settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    own_settings.parent.mkdir(parents=True)
+    own_settings.write_text(json.dumps(no_numbers := {"codeCellConfig": {"lineNumbers": False}}))
+    api = f"http://127.0.0.1:{port}/lab/api/settings/@jupyterlab/notebook-extension:tracker?token=t"
     server = subprocess.Popen(command, cwd=tmp_path, env=environment)
     try:
         for _ in range(600):
@@ -206,8 +212,12 @@ def test_the_command_opens_jupyterlab_on_a_copy(tmp_path):
                 break
             except URLError:
                 time.sleep(0.2)
+        with urlopen(api) as reply:
+            notebook_settings = json.load(reply)
     finally:
         server.terminate()
         server.wait()
     assert listed == [path.name for path in lessons()]
     assert listed == [path.name for path in lessons(tmp_path / "cute-lessons")]
+    assert notebook_settings["schema"]["properties"]["codeCellConfig"]["default"]["lineNumbers"]
+    assert notebook_settings["settings"] == json.loads(own_settings.read_text()) == no_numbers
