@@ -19,6 +19,11 @@ COURSE_TITLE = "Learn CuTe"
 _PAGE = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
 _SIGNATURE = b'<meta name="generator" content="cute-teach">'
 _SEAL = b"<!-- cute-teach sha256 "
+_NOTE = (
+    '<p class="note">This is a still copy. Sliders, buttons and the checks of exercises need '
+    "Jupyter: run <code>cute-teach</code> to open the course there. On a small screen, swipe a "
+    "wide picture, table or listing to see the rest of it.</p>"
+)
 
 
 def export(folder: Path) -> list[Path]:
@@ -29,15 +34,14 @@ def export(folder: Path) -> list[Path]:
     titles = {path: escape(lesson_title(path)) for path in lessons()}
     links = [f'<a href="{path.stem}.html">{title}</a>' for path, title in titles.items()]
     items = "".join(f"<li>{link}</li>" for link in links)
-    pages = {
-        "index": _page(COURSE_TITLE, f'<h1>{COURSE_TITLE}</h1><ul class="contents">{items}</ul>')
-    }
+    contents = f'<h1>{COURSE_TITLE}</h1>{_NOTE}<ul class="contents">{items}</ul>'
+    pages = {"index": _page(COURSE_TITLE, contents)}
     for place, path in enumerate(titles):
         before = f"← {links[place - 1]}" if place else ""
         after = f"{links[place + 1]} →" if place + 1 < len(links) else ""
         steps = (before, '<a href="index.html">Contents</a>', after)
         navigation = "<nav>" + "".join(f"<span>{step}</span>" for step in steps) + "</nav>"
-        pages[path.stem] = _page(titles[path], navigation + _body(path) + navigation)
+        pages[path.stem] = _page(titles[path], navigation + _NOTE + _body(path) + navigation)
     return _write({folder / f"{name}.html": page.encode() for name, page in pages.items()})
 
 
