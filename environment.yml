@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - anywidget>=0.9.18
   - ipywidgets>=8.1
+  - jupyter_core>=5
   - jupyterlab>=4.3
   - lark>=1.2
   - matplotlib-base>=3.9

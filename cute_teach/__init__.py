@@ -21,12 +21,22 @@ if _typing.TYPE_CHECKING:  # what editors and type checkers see
     from .machine.findings import Finding as Finding
     from .machine.run import Run as Run
     from .parsing import *
+    from .real_code import *
     from .tensors.mma import *
     from .tensors.tma import *
     from .views import *
 
 # Each of these adds the names in its `__all__`. A search for a name tries them in this order.
-_ROOMS = ("tensors.mma", "tensors.tma", "hardware", "language", "parsing", "views", "course")
+_ROOMS = (
+    "tensors.mma",
+    "tensors.tma",
+    "hardware",
+    "language",
+    "parsing",
+    "real_code",
+    "views",
+    "course",
+)
 _MODULE_OF = {
     "Finding": "machine.findings",
     "Kernel": "kernel",
@@ -71,4 +81,16 @@ class _LazyPackage(_types.ModuleType):
         return sorted({*_public_names(), *vars(self)})
 
 
+def _register_magic() -> None:
+    """In IPython, `%%cute` works from this import on. Its room loads when a cell first uses it."""
+
+    def cute(line: str, cell: str) -> None:
+        """A cell of CUDA C++. Each __global__ function becomes a kernel of that name."""
+        _load("real_code.magic").define_kernels(line, cell, shell.user_ns)
+
+    if (ipython := _sys.modules.get("IPython")) and (shell := ipython.get_ipython()):
+        shell.register_magic_function(cute, "cell")
+
+
 _sys.modules[__name__].__class__ = _LazyPackage
+_register_magic()

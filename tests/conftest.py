@@ -5,8 +5,8 @@ import pytest
 def go(request):
     """Runs a kernel. On a GPU the run has also compared every defined byte."""
 
-    def call(kernel, *args, block, grid=1):
-        run = getattr(kernel, request.param)(*args, grid=grid, block=block)
+    def call(kernel, *args, **launch):
+        run = getattr(kernel, request.param)(*args, **launch)
         assert run.on_gpu == (request.param == "run")
         return run
 

@@ -39,7 +39,7 @@ class Diagnosis:
 def examine() -> bool:
     """Print the report. True if there is nothing to mend."""
     print(f"Python {platform.python_version()} at {sys.executable}")
-    parts = {"Lessons": _lessons, "Model": _model, "Real CuTe": _compiler, "GPU": _gpu}
+    parts = {"Lessons": _lessons, "Model": _model, "Real CuTe": _compiler, "DSL": _dsl, "GPU": _gpu}
     healthy = True
     for name, diagnose in parts.items():
         try:
@@ -87,6 +87,15 @@ def _compiler() -> Diagnosis:
     kernel(copy_tiles).compile(*_tensors())
     detail = f"compiled a kernel with CUTLASS {tools.cutlass_version}, NVRTC {tools.nvrtc_version}"
     return Diagnosis(True, detail)
+
+
+def _dsl() -> Diagnosis:
+    """It is optional, so its absence is nothing to mend."""
+    if find_spec("nvidia_cutlass_dsl"):
+        return Diagnosis(True, f"NVIDIA's Python DSL {metadata.version('nvidia-cutlass-dsl')}")
+    if sys.platform != "linux":
+        return Diagnosis(False, "NVIDIA makes its Python DSL for Linux. Only dsl_kernel needs it.")
+    return Diagnosis(False, f"Only dsl_kernel needs it: {_install_command('dsl')}")
 
 
 def _gpu() -> Diagnosis:

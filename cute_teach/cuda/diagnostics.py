@@ -10,8 +10,8 @@ _FIRST_ERROR = re.compile(
 )
 
 _FIXES = {
-    r'.*cannot open source file "(c?[a-z]+|[a-z_]+\.h)"': "Delete that #include. NVRTC has no "
-    "standard headers, and knows printf and uint32_t without them.",
+    r".*cannot open source file": "Delete that #include if only a host needs it, or else put the "
+    "header in the current folder.",
     r".*unable to obtain mapped memory": "Free some memory, and 1 GB in the temporary folder.",
     r'.*expected a ";"': "Look at the end of the statement before this one.",
     r'At end of source.*expected a "}"': "A { further up is never closed.",
@@ -27,9 +27,13 @@ class CompileError(CuteError):
     cpp_line = 0
 
 
+def first_report(log: str) -> str:
+    """The first error, with the chain of instantiations that led to it."""
+    return report[0] if (report := _FIRST_ERROR.search(log)) else log
+
+
 def explain_log(log: str, source: str) -> CompileError:
-    report = _FIRST_ERROR.search(log)
-    first = report[0] if report else log
+    report, first = _FIRST_ERROR.search(log), first_report(log)
     message, details = (report["message"], report["details"]) if report else (log.strip(), "")
     if assertion := re.match(r'static assertion failed(?: with "(.*)")?', message):
         condition = "".join(details.strip().splitlines()[:1])
@@ -47,4 +51,6 @@ def explain_log(log: str, source: str) -> CompileError:
     if 0 < number <= len(lines):
         error.cpp_line = number
         error.place = f"line {number} of the C++: {lines[number - 1].strip():.300}"
+    elif header := re.match(r"(?:.*[/\\])?([\w.-]+\.(?:h|hpp|cuh))\((\d+)\)", first):
+        error.place = f"line {header[2]} of {header[1]}"
     return error

@@ -1,4 +1,4 @@
-"""C++ that a learner edited, without what a browser or a forum added. Lines keep their numbers."""
+"""Pasted or edited C++, without what a browser or a forum added. Lines keep their numbers."""
 
 import re
 
@@ -16,9 +16,7 @@ _WORDS_OR_ODD = re.compile(
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-def clean_source(source: object) -> str | None:
-    if source is None:
-        return None
+def clean_source(source: object) -> str:
     if not (isinstance(source, str) and source.strip()):
         raise CuteError(f"source is the text of a C++ file, not {source!r:.60}.")
     if found := _NO_TEXT.search(source):

@@ -2,10 +2,9 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
-from ..algebra.errors import CuteError, UnsoundError
+from ..algebra.errors import UnsoundError
 from ..language.checked_kernel import CheckedKernel
 from ..language.cpp import Translation, translate
 from ..language.python_workload import PythonWorkload
@@ -18,17 +17,21 @@ from .cache import digest, keep, package_digest, path_for
 from .compiler import Compiled, arch_name, compile_source
 from .device import Gpu, GpuLimitError
 from .diagnostics import CompileError
-from .launch import Launch
+from .launch import Launch, Place
+from .launchable import Launchable
 
 _KNOWN_GPUS = {75: "a T4", 80: "an A100", 90: "an H100"}
 
 
-@dataclass(frozen=True)
-class Job:
-    """`edited` is C++ that the learner changed, to use in place of the kernel's own."""
+class Job(Launchable):
+    has_fixed_addresses = True
 
-    work: PythonWorkload
-    edited: str | None = None
+    def __init__(self, work: PythonWorkload) -> None:
+        self._work, self.name = work, work.name
+
+    @property
+    def work(self) -> PythonWorkload:
+        return self._work
 
     @property
     def checked(self) -> CheckedKernel:
@@ -39,56 +42,48 @@ class Job:
         return translate(self.checked)
 
     @property
-    def name(self) -> str:
-        return self.checked.program.name
-
-    @property
     def buffers(self) -> list[Buffer]:
         return self.work.in_space("gmem")
 
     @cached_property
-    def parameters(self) -> tuple[int | tuple[int, int], ...]:
+    def parameters(self) -> tuple[int | Place, ...]:
         return tuple(
             self._place(p.value) if isinstance(p.value, Pointer) else p.value
             for p in self.translation.parameters
         )
 
-    def _place(self, pointer: Pointer) -> tuple[int, int]:
+    def _place(self, pointer: Pointer) -> Place:
         assert isinstance(pointer.allocation, Storage)
-        bound = self.work.pointers[pointer.allocation.name]
-        assert bound.argument
-        return self.buffers.index(bound.argument.buffer), int(bound.address) // 8
+        return self.place_of(self.work.pointers[pointer.allocation.name])
 
     @cached_property
     def code(self) -> list[str]:
         """The generated C++ without its comments and spacing."""
         return re.sub(r"//.*", "", self.translation.source).split()
 
-    @cached_property
+    @property
     def key(self) -> str:
-        """A hash of all that decides a timing: the code, the arguments' memory and the launch."""
         geometry, shared = self.work.geometry, int(self.checked.shared_bytes)
         sizes = [int(buffer.nbytes) for buffer in self.buffers]
         arguments = json.dumps(self.parameters)  # says which pointers share an array, and where
         return digest(self.code, arguments, sizes, geometry.grid, geometry.block, shared)
 
+    def require_sound(self) -> None:
+        self.checked.require_sound()
+
+    def require_compilable(self) -> None:
+        if self.checked.error and self.checked.error.assertion:
+            self.require_sound()
+
     def compile(self, arch: str) -> Compiled:
-        if self.edited is None:
-            self.require_instructions(int(re.findall(r"\d+", arch)[0]), arch)
-        source, identity = self.edited or self.translation.source, self.edited or repr(self.code)
+        self.require_instructions(int(re.findall(r"\d+", arch)[0]), arch)
         try:
             with progress(f"Compiling {self.name} with real CuTe"):
-                compiled = compile_source(source, arch, identity=identity)
+                compiled = compile_source(self.translation.source, arch, identity=repr(self.code))
         except CompileError as error:
-            if self.edited is None:
-                self._add_python_line_and_advice(error)
+            self._add_python_line_and_advice(error)
             raise error.with_traceback(None) from None
-        if complaint := compiled.missing_instruction:
-            raise GpuLimitError(
-                f"For {arch}, CuTe compiles an atom of {self.name} to a trap: {complaint}",
-                fix="Use a UniversalCopy atom there, or an architecture that has the instruction.",
-            )
-        return compiled
+        return self.require_no_trap(compiled)
 
     def _add_python_line_and_advice(self, error: CompileError) -> None:
         checked = self.checked
@@ -109,49 +104,17 @@ class Job:
 
     def launch_on(self, gpu: Gpu) -> Launch:
         shared, geometry = self.checked.shared_bytes, self.work.geometry
-        if self.edited is None:
-            self.require_instructions(gpu.capability, f"This {gpu.name} (sm_{gpu.capability})")
-        if shared > gpu.shared_bytes:
-            raise GpuLimitError(
-                f"{self.name} needs {shared:,} bytes of shared memory, and this {gpu.name} gives a "
-                f"block {gpu.shared_bytes:,}.",
-                fix="Use a smaller tile, or fewer stages.",
-            )
-        compiled = self.compile(arch_name(gpu.capability))
-        if self.edited is not None:
-            self._require_same_entry(compiled)
-        prints = self.checked.prints or self.edited is not None
-        entry = self.translation.entry
-        return Launch(
-            str(compiled.cubin),
-            entry,
-            self.parameters,
-            geometry.grid,
-            geometry.block,
-            shared,
-            prints,
-        )
-
-    def _require_same_entry(self, compiled: Compiled) -> None:
-        entry, expected = self.translation.entry, self.translation.parameters
-        signature = re.search(rf"\.entry {entry}\(([^)]*)\)", compiled.ptx)
-        widths = re.findall(r"\.param \.\w(\d+)", signature[1]) if signature else None
-        if widths != ["32" if p.cpp_type == "int" else "64" for p in expected]:
-            listed = ", ".join(f"{p.cpp_type} {p.name}" for p in expected)
-            raise CuteError(
-                "The edited C++ no longer has the function that the launch calls.",
-                fix=f'Keep extern "C" __global__ void {entry}({listed}).',
-            )
+        self.require_instructions(gpu.capability, f"This {gpu.name} (sm_{gpu.capability})")
+        self.require_shared_memory(shared, gpu)
+        cubin, entry = str(self.compile(arch_name(gpu.capability)).cubin), self.translation.entry
+        shape = geometry.grid, geometry.block, shared
+        return Launch(cubin, entry, self.parameters, *shape, self.checked.prints)
 
     def require_safe(self) -> int:
-        """Refuse a kernel that would fault. Returns the bytes of global memory that it moves."""
         verdict = path_for(f"{digest(self.key, package_digest())}.safe")
         if verdict.exists():
             return int(verdict.read_text())
         faults, moved = preflight(self.work)
-        if faults:
-            raise CuteError(
-                f"{self.name} was not launched, because it would fault.\n{faults[0].message}"
-            )
+        self.refuse(faults)
         keep(verdict, str(moved).encode())
         return moved

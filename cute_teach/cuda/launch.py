@@ -19,16 +19,17 @@ if TYPE_CHECKING:
     import cupy
 
 HostBytes = NDArray[np.uint8]
+Place = tuple[int, int]  # a pointer: its array's number, and the byte in that
 _OUT_OF_MEMORY = 2  # the status, in both of CUDA's interfaces
 
 
 @dataclass(frozen=True)
 class Launch:
-    """All that a launch needs but its memory. A pointer parameter is (array's number, byte)."""
+    """All that a launch needs but its memory. A parameter is an int, a pointer, or in pieces."""
 
     cubin: str
     entry: str
-    parameters: tuple[int | tuple[int, int], ...]
+    parameters: tuple[int | Place | list[bytes | Place], ...]
     grid: tuple[int, ...]
     block: tuple[int, ...]
     shared_bytes: int
@@ -45,10 +46,7 @@ class Launch:
                 f"{function.max_threads_per_block} threads, not {threads}.",
                 fix="Use a smaller block, or fewer values for each thread.",
             )
-        args = tuple(
-            np.uint64(addresses[p[0]] + p[1]) if isinstance(p, tuple) else np.int32(p)
-            for p in self.parameters
-        )
+        args = tuple(_value(parameter, addresses) for parameter in self.parameters)
         return lambda: function(self.grid, self.block, args, shared_mem=self.shared_bytes)
 
     def run(self, memory: "list[cupy.ndarray]") -> str:
@@ -60,6 +58,17 @@ class Launch:
             queue()
             cupy.cuda.Device().synchronize()
         return printed[0]
+
+
+def _value(
+    parameter: int | Place | list[bytes | Place], addresses: list[int]
+) -> np.generic | NDArray[np.void]:
+    if isinstance(parameter, tuple):
+        return np.uint64(addresses[parameter[0]] + parameter[1])
+    if not isinstance(parameter, list):
+        return np.int32(parameter)
+    raw = b"".join(x if isinstance(x, bytes) else _value(x, addresses).tobytes() for x in parameter)
+    return np.frombuffer(raw, np.dtype([("bytes", np.uint8, len(raw))]))  # CuPy passes it by value
 
 
 @lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
-from .launch import Launch, reporting_full_memory
+from .launch import HostBytes, Launch, reporting_full_memory
 
 RECORDED = Path(__file__).with_name("recorded_timings.jsonl")
 SAMPLES = 15
@@ -81,13 +81,23 @@ def median_seconds(*calls: Callable[[], object]) -> list[float]:
         return [median(call) for call in calls]
 
 
-def measure(launch: Launch, sizes: list[int], moved_bytes: int, device: str) -> Timing:
-    """Time a launch on scratch arrays of these sizes, and then cudaMemcpy in the same memory."""
+def measure(
+    launch: Launch, contents: list[HostBytes | int], moved_bytes: int, device: str
+) -> Timing:
+    """Time a launch on scratch arrays, and then cudaMemcpy in the same memory.
+
+    `contents` has each array's bytes, or its size if zeros will do.
+    """
     from cupy.cuda import get_current_stream, runtime
 
+    sizes = [each if isinstance(each, int) else each.nbytes for each in contents]
     *offsets, total = accumulate(map(_aligned, sizes), initial=0)
     copied = max(min(moved_bytes // 2, total), 1)  # as many bytes, unless it goes over them again
     with reporting_full_memory(), _scratch(max(total, 2 * _aligned(copied))) as start:
+        for offset, each in zip(offsets, contents, strict=True):
+            if not isinstance(each, int):
+                upwards = runtime.memcpyHostToDevice
+                runtime.memcpy(start + offset, each.ctypes.data, each.nbytes, upwards)
 
         def memcpy() -> None:
             target, kind = start + _aligned(copied), runtime.memcpyDeviceToDevice

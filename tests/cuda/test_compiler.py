@@ -59,7 +59,7 @@ def test_look_alike_signs_compile_as_the_plain_ones_and_strings_stay():
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("using", "#include <stdio.h>\nusing", "line 2 of .*Delete that #include"),
+        ("using", '#include "host.h"\nusing', "line 2 of .*Delete that #include"),
         ("_0{}));", "_0{}))", "line 9 of .*the statement before"),
         ("_1{});\n}", "_1{});", r"line \d+ of .*never closed"),
         ("  auto first", '  asm("movv;");\n  auto first', "your asm statements"),

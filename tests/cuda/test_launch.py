@@ -195,7 +195,7 @@ def test_a_safe_verdict_lasts_only_as_long_as_the_checks(tmp_path, monkeypatch):
     monkeypatch.setenv("CUTE_TEACH_CACHE", str(tmp_path))
     checked = job.Job(reverse.simulate(*vectors()[1:], 0, block=32).work)
     assert checked.require_safe() == 256
-    monkeypatch.setattr(job, "preflight", lambda _: ([SimpleNamespace(message="New.")], 0))
+    monkeypatch.setattr(job, "preflight", lambda _: ([SimpleNamespace(kind="", message="")], 0))
     assert checked.require_safe() == 256
     monkeypatch.setattr(job, "package_digest", lambda: "the next version")
     with pytest.raises(cute.CuteError, match="would fault"):

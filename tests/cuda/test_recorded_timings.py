@@ -8,7 +8,7 @@ import cute_teach as cute
 from cute_teach.course.lessons import lessons
 from cute_teach.course.running import run_lesson
 from cute_teach.cuda import device, timing
-from cute_teach.cuda.job import Job
+from cute_teach.kernel import Request
 
 
 @cute.kernel
@@ -24,7 +24,7 @@ def test_only_the_measured_kernel_and_shape_has_a_figure(tmp_path, monkeypatch):
     monkeypatch.setattr(device, "_probe", lambda: "No GPU.")
     monkeypatch.setattr(timing, "RECORDED", tmp_path / "timings.jsonl")
     monkeypatch.setenv("CUTE_TEACH_RECORD", str(timing.RECORDED))
-    job = Job(fill_with._workload((vector(64), 1), 1, 32))
+    job = fill_with.job(Request((vector(64), 1), block=32))
     timing.record(job.key, job.name, timing.Timing("H100", 1500.0, 3000.0, 1.0))
 
     found = fill_with.bench(vector(64), 1, block=32)
@@ -40,7 +40,7 @@ def test_a_copy_in_place_has_a_key_of_its_own():
         B[cute.threadIdx.x] = A[cute.threadIdx.x]
 
     A, B = (cute.from_numpy(np.zeros(32, np.int32)) for _ in "AB")
-    two, one = (Job(copy._workload((A, to), 1, 32)).key for to in (B, A))
+    two, one = (copy.job(Request((A, to), block=32)).key for to in (B, A))
     assert two != one
 
 

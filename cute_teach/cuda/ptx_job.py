@@ -1,0 +1,166 @@
+"""Real code with its arguments: the simulator runs its PTX, and a GPU the machine code."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeGuard
+
+import numpy as np
+
+from ..algebra.errors import CuteError
+from ..algebra.layout import Layout
+from ..algebra.modes import size
+from ..algebra.swizzled_layout import ComposedLayout
+from ..language.arguments import check_argument
+from ..machine.binding import bind
+from ..machine.buffers import Buffer, KernelPointer
+from ..machine.lanes import Geometry
+from ..machine.progress_bar import progress
+from ..ptx.workload import Parameter, PtxKernel, PtxWorkload, ptx_workload
+from ..tensors.memory import HostOrGpuArray
+from ..tensors.pointers import Pointer
+from ..tensors.tensor import Tensor, from_numpy
+from .cache import digest
+from .compiler import Compiled, arch_name, compile_source
+from .device import Gpu, GpuLimitError
+from .diagnostics import FILE_NAME, CompileError, explain_log
+from .launch import Launch, Place
+from .launchable import Launchable
+from .standard_library import prelude, standard_headers, without_host_headers
+
+SIMULATED = "90a"  # the architecture whose PTX the simulator runs
+
+
+def is_array(value: object) -> TypeGuard[HostOrGpuArray]:
+    return isinstance(value, np.ndarray) or hasattr(value, "__cuda_array_interface__")
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The arguments that lie in global memory, by name."""
+
+    buffers: list[Buffer]
+    pointers: dict[str, KernelPointer]
+    tensors: dict[str, Tensor]
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, object]) -> "Memory":
+        given: dict[str, Tensor | Pointer] = {}
+        for name, value in arguments.items():
+            if is_array(value):
+                try:
+                    given[name] = from_numpy(value)
+                except CuteError as error:
+                    error.place = f"the argument {name}"
+                    raise
+            elif isinstance(value, Tensor | Pointer):
+                check_argument(name, value)
+                given[name] = value
+        buffers, pointers = bind(given)
+        tensors = {name: Tensor(pointers[name], _layout(value)) for name, value in given.items()}
+        return cls(buffers, pointers, tensors)
+
+    def piece(self, name: str, value: Pointer | int) -> bytes | KernelPointer:
+        """What crosses for the pointer of the argument `name`, or for one of its integers."""
+        return self.pointers[name] if isinstance(value, Pointer) else np.int32(value).tobytes()
+
+
+def _layout(value: Tensor | Pointer) -> Layout | ComposedLayout:
+    if isinstance(value, Tensor):
+        return value.layout
+    assert value.allocation
+    bits_left = value.allocation.reach.stop - int(value.address)
+    return Layout(max(bits_left // value.dtype.storage_bits, 1))
+
+
+@dataclass(kw_only=True)
+class PtxJob(Launchable):
+    name: str
+    memory: Memory
+    pieces: Sequence[Parameter]  # of each of the entry's parameters
+    geometry: Geometry
+    shared: int  # the dynamic bytes
+
+    @property
+    @abstractmethod
+    def kernel(self) -> PtxKernel: ...
+
+    @property
+    @abstractmethod
+    def code(self) -> Sequence[str]:
+        """The source, as far as it decides the machine code."""
+
+    @cached_property
+    def work(self) -> PtxWorkload:
+        buffers, tensors = self.memory.buffers, self.memory.tensors
+        return ptx_workload(self.kernel, self.pieces, buffers, tensors, self.geometry, self.shared)
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        return self.memory.buffers
+
+    @cached_property
+    def parameters(self) -> tuple[list[bytes | Place], ...]:
+        return tuple(
+            [piece if isinstance(piece, bytes) else self.place_of(piece) for piece in parameter]
+            for parameter in self.pieces
+        )
+
+    @property
+    def key(self) -> str:
+        sizes = [int(buffer.nbytes) for buffer in self.buffers]
+        return digest(self.code, self.parameters, sizes, self.geometry, self.shared)
+
+    def launch_on(self, gpu: Gpu) -> Launch:
+        self.require_shared_memory(self.work.shared_bytes, gpu)
+        try:
+            compiled = self.compile(
+                arch_name(SIMULATED if gpu.capability == 90 else gpu.capability)
+            )
+        except CompileError as error:  # it did compile for the simulator
+            raise GpuLimitError(
+                f"{self.name} doesn't compile for this {gpu.name} (sm_{gpu.capability}). "
+                + error.what
+            ) from None
+        shape = self.geometry.grid, self.geometry.block, self.shared
+        prints = "vprintf" in compiled.ptx
+        return Launch(str(compiled.cubin), self.kernel.entry, self.parameters, *shape, prints)
+
+    def require_safe(self) -> int:
+        self.refuse(self.work.check_before_launch())
+        bits = 0
+        for tensor in self.memory.tensors.values():
+            assert isinstance(tensor.pointer, KernelPointer) and tensor.pointer.argument
+            uses = tensor.pointer.argument.is_read + tensor.pointer.argument.is_written
+            bits += uses * int(size(tensor)) * tensor.pointer.dtype.storage_bits
+        return bits // 8
+
+
+@dataclass(kw_only=True)
+class CppJob(PtxJob):
+    source: str  # the user's own text
+    entry_name: str
+
+    @cached_property
+    def kernel(self) -> PtxKernel:
+        ptx = self.compile(f"compute_{SIMULATED}").ptx
+        return PtxKernel(self.name, ptx, self.entry_name, "C++", FILE_NAME, self.source)
+
+    @property
+    def code(self) -> Sequence[str]:
+        return re.sub(r"//.*", "", self.source).split()
+
+    def compile(self, arch: str) -> Compiled:
+        return self.compile_text(self.source, arch, with_cute=True)
+
+    def compile_text(self, text: str, arch: str, *, with_cute: bool, top: str = "") -> Compiled:
+        """`text` has the lines of the user's source. `top` goes before it."""
+        whole = f'{prelude(with_cute)}{top}#line 1 "{FILE_NAME}"\n{without_host_headers(text)}'
+        options = "-lineinfo", f"-I{standard_headers()}"
+        try:
+            with progress(f"Compiling {self.name} with real CuTe"):
+                return self.require_no_trap(compile_source(whole, arch, options=options))
+        except CompileError as error:
+            raise explain_log(error.log, self.source) from None

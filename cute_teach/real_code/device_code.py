@@ -1,0 +1,88 @@
+"""A .cu file as NVRTC can take it: without the host's code, and with kernels that can be called.
+
+Every line keeps its number.
+"""
+
+import re
+from collections.abc import Iterator
+
+from .outline import Declaration, blanked, code_only
+from .signature import Signature, is_global, words
+
+_FOR_DEVICE = re.compile(r"\b(__device__|__constant__|constexpr|(CUTE|CUTLASS)_\w*DEVICE)\b")
+_ONLY_ON_HOST = re.compile(
+    r"""<<< | \bcuda[A-Z]\w*\s*\( | \bcuda(Event|Stream)_t\b
+    | \b(thrust|torch|at|c10|pybind11):: | \bnamespace\s+(thrust|torch|at)\b
+    | \bstd::(vector|string|map|unordered_map|cout|cerr|endl|\w*stream|mt19937\w*|random_device
+      |\w+_distribution|chrono|unique_ptr|shared_ptr|function|runtime_error)\b""",
+    re.VERBOSE,
+)
+_DIRECTIVE = re.compile(r"(^[ \t]*#(?!\s*pragma)(?:\\\n|.)*)|[^\n]", re.MULTILINE)
+_MACRO = re.compile(r"#\s*define\s+(\w+)((?:\\\n|.)*)")
+
+# The generated entry calls the kernel, so that C++ itself deduces and converts its arguments.
+_AS_DEVICE_FUNCTION = {
+    r"\b(__global__|CUTLASS_GLOBAL)\b": "__device__ __attribute__((always_inline))",
+    r"\b(__launch_bounds__|__maxnreg__)\b": "CUTE_TEACH_IGNORE",
+    r"\b(__grid_constant__|CUTLASS_GRID_CONSTANT|CUTE_GRID_CONSTANT)\b": "",
+}
+HELPERS = """\
+#define CUTE_TEACH_IGNORE(...)
+template <int t, int b = 0, int = 0> struct CuteTeachBounds { enum { threads = t, blocks = b }; };
+"""
+
+
+def is_for_device(declaration: Declaration) -> bool:
+    """Whether it is marked so: a function in its head, and a class anywhere."""
+    marked = declaration.head if declaration.function else declaration.code
+    return is_global(marked) or bool(_FOR_DEVICE.search(marked))
+
+
+def host_code(found: list[Declaration], source: str) -> Iterator[Declaration]:
+    """What only a host could compile, and unmarked functions that no other code leads to.
+
+    An unmarked function that device code names is kept, since a macro may mark it.
+    """
+    named: set[str] = set()
+    unmarked: dict[Declaration, str] = {}
+    for each in found:
+        if not is_for_device(each) and _ONLY_ON_HOST.search(each.code):
+            yield each
+        elif not is_for_device(each) and each.function and "operator" not in words(each.head):
+            unmarked[each] = each.function[1].split("::")[-1]
+        else:
+            named.update(words(each.code))
+            yield from (member for member in each.members if _is_host_member(member))
+    bodies = [*_MACRO.findall(source), *((name, each.code) for each, name in unmarked.items())]
+    while more := {word for name, body in bodies if name in named for word in words(body)} - named:
+        named |= more
+    yield from (each for each, name in unmarked.items() if name not in named)
+
+
+def _is_host_member(member: Declaration) -> bool:
+    return bool(member.function and _ONLY_ON_HOST.search(member.code) and not is_for_device(member))
+
+
+def device_code(source: str, left_out: list[Declaration], kernel: Signature) -> str:
+    for each in left_out:
+        # Directives stay, since an #if may end elsewhere. Comments go, or half of one might stay.
+        text = source[each.start : each.end]
+        text = re.sub(r"/\*[\s\S]*?\*/", lambda found: blanked(found[0]), text)
+        kept = _DIRECTIVE.sub(lambda found: found[1] or " ", text)
+        source = source[: each.start] + kept + source[each.end :]
+    end = kernel.definition.end
+    source = source[:end] + _bounds_function(kernel) + source[end:]
+    for pattern, replacement in _AS_DEVICE_FUNCTION.items():
+        source = re.sub(pattern, replacement, source)
+    return source
+
+
+def _bounds_function(kernel: Signature) -> str:
+    """The kernel's head once more, returning its launch bounds, which may rest on its arguments."""
+    head, function = kernel.definition.head, kernel.definition.function
+    if not (function and kernel.launch_bounds):
+        return ""
+    result = f"CuteTeachBounds<{kernel.launch_bounds}>"
+    before = re.sub(r"(?s)(.*)\bvoid\b", lambda found: found[1] + result, head[: function.start()])
+    declared = f"{before} {kernel.name}_launch_bounds{head[function.end(1) :]};"
+    return " " + " ".join(code_only(declared).split())

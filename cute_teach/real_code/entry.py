@@ -1,0 +1,188 @@
+"""The `__global__` function that we write. It rebuilds the arguments and calls the user's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..algebra.errors import CuteError
+from ..algebra.integers import Dyn
+from ..algebra.text import counted
+from ..cuda.ptx_job import Memory, is_array
+from ..language.arguments import check_argument
+from ..language.cpp_arguments import Arguments
+from ..language.cpp_names import Names
+from ..machine.buffers import KernelPointer
+from ..tensors.element_types import ElementType, from_numpy_type
+from ..tensors.pointers import Pointer
+from ..tensors.source_text import SelfWritten
+from ..tensors.tensor import Tensor
+from .numbers import convert_number
+from .outline import split_at_commas
+from .signature import Declared, Signature, words
+
+NAME = "cute_teach_entry"
+FILE = "entry.cu"
+ARGUMENTS_FILE = "argument.cu"  # the compiler is told that argument n stands on its line n
+
+# A number for a parameter of one of these types crosses at run time, as it does in C++.
+_NUMBERS = {
+    "bool": "bool",
+    "float": "float32",
+    "double": "float64",
+    "int": "int32",
+    "unsigned": "uint32",
+    "unsigned int": "uint32",
+    "long": "int64",
+    "long long": "int64",
+    "unsigned long": "uint64",
+    "unsigned long long": "uint64",
+    "size_t": "uint64",
+    "short": "int16",
+    **{f"{sign}int{n}_t": f"{sign}int{n}" for sign in ("", "u") for n in (8, 16, 32, 64)},
+}
+# Pairs of types with the same values, between which C++ converts no pointer.
+_SAME_VALUES = {
+    "half_t": "half_t, __half",
+    "bfloat16_t": "bfloat16_t, __nv_bfloat16",
+    "int8_t": "signed char, char",
+    "int64_t": "long, long long",
+    "uint64_t": "unsigned long, unsigned long long",
+}
+_EITHER_POINTER = """\
+template <class One, class Other> struct EitherPointer {
+  void* address;
+  operator One*() { return static_cast<One*>(address); }
+  operator Other*() { return static_cast<Other*>(address); }
+  operator void*() { return address; }
+};
+"""
+
+
+@dataclass
+class Passed:
+    """One argument: the C++ that rebuilds it from some of the entry's parameters."""
+
+    name: str
+    declared: Declared
+    kind: str  # for messages
+    expression: str
+    parameters: dict[str, bytes | KernelPointer] = field(default_factory=dict)  # by declaration
+    cpp_type: str = ""  # of a number, or of what a raw pointer points to
+
+
+class Entry:
+    def __init__(self, kernel: Signature, template: str, args: Sequence[object]) -> None:
+        """`template` is the explicit template arguments, without their angle brackets."""
+        self.kernel, self.template = kernel, template
+        self.deduced = kernel.template[len(split_at_commas(template)) :]
+        if not kernel.takes(len(args)):
+            listed = ", ".join(each.text for each in kernel.parameters)
+            raise CuteError(
+                f"{kernel.name} takes {counted(len(kernel.parameters), 'argument')} ({listed}), "
+                f"not {len(args)}.",
+                fix="Give the launch's shape by keyword: grid=..., block=...",
+            )
+        declared = [kernel.parameter_for(number) for number in range(len(args))]
+        names = [each.name for each in declared]
+        names = [f"{x}_{i + 1}" if names.count(x) > 1 else x for i, x in enumerate(names)]
+        self.memory = Memory.of(dict(zip(names, args, strict=True)))
+        self.passed = list(map(self._pass, range(len(args)), names, declared, args))
+
+    def _pass(self, number: int, name: str, declared: Declared, arg: object) -> Passed:
+        variable = f"argument{number + 1}_"
+        if is_array(arg) or (isinstance(arg, Pointer) and declared.is_pointer):
+            return self._raw_pointer(name, declared, variable)
+        if declared.is_pointer and arg is None:
+            return Passed(name, declared, "None", "nullptr")
+        if declared.is_pointer or isinstance(arg, ElementType):
+            fix = "A bare NumPy or CuPy array passes as a raw pointer."
+            if isinstance(arg, ElementType):
+                fix = f"A type is a template argument: write {self.kernel.name}[cute.{arg}]."
+            raise self.mismatch(number, f"is {_kind(arg)}", fix)
+        if (scalar := self._as_scalar(number, declared, arg)) is not None:
+            cpp = _cpp(from_numpy_type(scalar.dtype))
+            crossing = f"{cpp} {variable}"
+            return Passed(name, declared, f"a {cpp}", variable, {crossing: scalar.tobytes()}, cpp)
+        arguments = Arguments(Names(set()))
+        value = arg if isinstance(arg, SelfWritten) else check_argument(name, arg)
+        expression = " ".join(arguments.rebuild(value, variable).split())
+        passed = Passed(name, declared, _kind(arg), expression)
+        passed.cpp_type = f"Int<{arg}>" if type(arg) is int else ""
+        for each in arguments.parameters:
+            passed.parameters[f"{each.cpp_type} {each.name}"] = self.memory.piece(name, each.value)
+        return passed
+
+    def _raw_pointer(self, name: str, declared: Declared, variable: str) -> Passed:
+        pointer = self.memory.pointers[name]
+        cpp, expression = _cpp(pointer.dtype), variable
+        if pointer.dtype.name in _SAME_VALUES and not self.is_deduced(declared):
+            expression = f"EitherPointer<{_SAME_VALUES[pointer.dtype.name]}>{{{variable}}}"
+        crossing = f"{cpp}* {'__restrict__ ' * ('__restrict' in declared.text)}{variable}"
+        return Passed(name, declared, f"a {cpp}*", expression, {crossing: pointer}, cpp)
+
+    def _as_scalar(self, number: int, declared: Declared, arg: object) -> np.generic | None:
+        """The number that crosses at run time. None for what is static, or no number."""
+        wanted = _NUMBERS.get(" ".join(declared.type_words))
+        if not isinstance(arg, int | float | Dyn | np.number | np.bool_):
+            return None
+        if wanted:
+            return convert_number(arg, np.dtype(wanted), self.describe(number))
+        if isinstance(arg, float) and not isinstance(arg, np.generic):
+            return np.float32(arg) if self.is_deduced(declared) else np.float64(arg)
+        return arg if isinstance(arg, np.generic) else None
+
+    def is_deduced(self, declared: Declared) -> bool:
+        return bool({"auto", *(each.name for each in self.deduced)} & set(words(declared.text)))
+
+    def describe(self, number: int) -> str:
+        declared = self.kernel.parameter_for(number)
+        return f"Argument {number + 1} of {self.kernel.name} (`{declared.text}`)"
+
+    def mismatch(self, number: int, what: str, fix: str = "") -> CuteError:
+        return CuteError(f"{self.describe(number)} {what}, which doesn't fit there.", fix=fix)
+
+    @property
+    def parameters(self) -> dict[str, bytes | KernelPointer]:
+        return {key: value for each in self.passed for key, value in each.parameters.items()}
+
+    @property
+    def needs_cute(self) -> bool:
+        plain = re.compile(r"\w+|EitherPointer<.*")
+        calls = any(not plain.fullmatch(each.expression) for each in self.passed)
+        return calls or "cute::" in self.template + "".join(self.parameters)
+
+    def source(self) -> str:
+        """It lies in CuTe's namespace, so that the user's names don't hide those of CuTe."""
+        listed, bounds = ", ".join(self.parameters), ""
+        text = f'\n#line 1 "{FILE}"\n' + "#include <cute/tensor.hpp>\n" * self.needs_cute
+        text += "namespace cute {\n" + _EITHER_POINTER
+        if self.kernel.launch_bounds:
+            nothing = ", ".join("{}" for _ in self.parameters)
+            text += f"auto entry_bounds({listed}) -> decltype({self._call('_launch_bounds')});\n"
+            text += f"using EntryBounds = decltype(entry_bounds({nothing}));\n"
+            bounds = "__launch_bounds__(EntryBounds::threads, EntryBounds::blocks) "
+        return (
+            f'{text}extern "C" __global__ void {bounds}{NAME}({listed}) {{ {self._call()}; }}\n}}\n'
+        )
+
+    def _call(self, suffix: str = "") -> str:
+        template = f"<{self.template}>" if self.template else ""
+        listed = ",".join(
+            f'\n#line {number} "{ARGUMENTS_FILE}"\n{each.expression}'
+            for number, each in enumerate(self.passed, 1)
+        )
+        return f'::{self.kernel.path}{suffix}{template}({listed}\n#line 1 "{FILE}"\n)'
+
+
+def _cpp(dtype: ElementType) -> str:
+    """Integers go by the standard's names, so that plain CUDA needs no header of CuTe's."""
+    is_standard = dtype.name in _NUMBERS
+    return f"std::{dtype.name}" if is_standard else dtype.cpp
+
+
+def _kind(arg: object) -> str:
+    if isinstance(arg, Tensor) and isinstance(arg.pointer, Pointer):
+        return f"a Tensor of {arg.pointer.dtype}"
+    return f"the {type(arg).__name__} {arg!r:.60}".splitlines()[0]

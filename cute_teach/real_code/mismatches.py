@@ -1,0 +1,84 @@
+"""When the call of a kernel doesn't compile: which argument, or which template argument, it is."""
+
+import re
+
+from ..algebra.errors import CuteError
+from ..cuda.diagnostics import CompileError, first_report
+from .entry import ARGUMENTS_FILE, FILE, Entry
+from .signature import words
+
+_HOW_VALUES_PASS = (
+    "A bare array passes as a raw pointer, cute.from_numpy(array) as a Tensor, an int as a static "
+    "Int<n>, and a NumPy scalar such as np.int32(n) as its own type."
+)
+
+
+def explain_call(error: CompileError, entry: Entry) -> CompileError:
+    """The error as it is, unless it arose in the entry and not in the user's own code."""
+    report = first_report(error.log)
+    if error.cpp_line or not (FILE in report or ARGUMENTS_FILE in report):
+        return error
+    cited = re.search(rf"{ARGUMENTS_FILE}\((\d+)\)|line (\d+) of {ARGUMENTS_FILE}", report)
+    noted = re.search(r"argument #(\d+) does not match", error.log)
+    if "static assertion" in report and cited:
+        error.place = entry.describe(int(cited[1] or cited[2]) - 1)
+        return error
+    if found := cited or noted:
+        better: CuteError | None = _misfit(entry, int(found[found.lastindex or 1]) - 1)
+    else:
+        better = _never_deduced(entry) or _deduced_twice(entry) or _of_another_class(entry)
+    error.place = ""
+    if better:
+        error.what, error.why, error.fix = better.what, better.why, better.fix
+    else:
+        given = "; ".join(f"`{each.declared.text}` gets {each.kind}" for each in entry.passed)
+        template = f"Its template arguments are <{entry.template}>. " * bool(entry.template)
+        error.why = f"The call of {entry.kernel.name} doesn't compile. {template}{given}."
+        error.fix = _HOW_VALUES_PASS
+    return error
+
+
+def _misfit(entry: Entry, number: int) -> CuteError:
+    passed = entry.passed[number]
+    fix = "Give the array that element type." if passed.declared.is_pointer else _HOW_VALUES_PASS
+    return entry.mismatch(number, f"is {passed.kind}", fix)
+
+
+def _never_deduced(entry: Entry) -> CuteError | None:
+    kernel = entry.kernel
+    mentioned = {word for each in entry.passed for word in words(each.declared.text)}
+    needed = [each for each in entry.deduced if not (each.has_default or each.is_pack)]
+    if not (missing := [each for each in needed if each.name not in mentioned]):
+        return None
+    listed = ", ".join(x.name for x in kernel.template[: kernel.template.index(missing[-1]) + 1])
+    return CuteError(
+        f"No argument of {kernel.name} decides its template parameter "
+        f"{' or '.join(f'`{each.text}`' for each in missing)}.",
+        fix=f"Give the values in brackets, as in {kernel.name}[{listed}].simulate(...), or in "
+        f'cpp_kernel(source, name="{kernel.name}<{listed}>").',
+    )
+
+
+def _deduced_twice(entry: Entry) -> CuteError | None:
+    first: dict[tuple[str, ...], int] = {}
+    for number, each in enumerate(entry.passed):
+        if entry.is_deduced(each.declared) and not each.declared.is_pack:
+            earlier = first.setdefault(each.declared.type_words, number)
+            other = entry.passed[earlier]
+            if (each.cpp_type or each.kind) != (other.cpp_type or other.kind):
+                return CuteError(
+                    f"{entry.describe(number)} is {each.kind}, and argument {earlier + 1} "
+                    f"(`{other.declared.text}`) is {other.kind}.",
+                    why=f"Both decide {each.declared.type_words[0]}, so they must agree.",
+                    fix=_HOW_VALUES_PASS,
+                )
+    return None
+
+
+def _of_another_class(entry: Entry) -> CuteError | None:
+    """A parameter such as `Tensor<Engine, Layout> A` that is given something else."""
+    for number, each in enumerate(entry.passed):
+        template = re.search(r"(\w+)\s*<", each.declared.text)
+        if template and entry.is_deduced(each.declared) and template[1] not in words(each.kind):
+            return _misfit(entry, number)
+    return None

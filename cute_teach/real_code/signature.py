@@ -1,0 +1,85 @@
+"""What the head of a `__global__` function says: its name, its parameters, its launch bounds."""
+
+import re
+from dataclasses import dataclass
+
+from .outline import Declaration, outermost, split_at_commas
+
+_QUALIFIERS = frozenset(
+    """const volatile restrict __restrict __restrict__ __grid_constant__ CUTLASS_GRID_CONSTANT
+    CUTE_GRID_CONSTANT struct typename maybe_unused""".split()  # noqa: SIM905
+)
+_PARTS_OF_TYPES = frozenset(("int", "long", "short", "char", "double"))
+
+
+def words(code: str) -> list[str]:
+    return re.findall(r"[A-Za-z_]\w*", code)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """One parameter, of the function or of its template."""
+
+    text: str  # without its default
+    name: str  # the type's own, if the parameter has none
+    type_words: tuple[str, ...]  # without qualifiers and namespaces
+    is_pointer: bool
+    is_pack: bool
+    has_default: bool
+
+    @classmethod
+    def read(cls, code: str) -> "Declared":
+        flat, equals, _ = outermost(code, "([{<", ")]}>").partition("=")
+        text = code[: len(flat)].strip()
+        flat = re.sub(r"\[ *\](?= *\w)", "", flat)  # an attribute
+        found = [word for word in words(re.sub(r"\w*\s*::", "", flat)) if word not in _QUALIFIERS]
+        found = found or ["unnamed"]
+        is_named = len(found) > 1 and found[-1] not in _PARTS_OF_TYPES
+        type_words = tuple(found[:-1] if is_named else found)
+        is_pointer = "*" in flat or "[" in flat
+        return cls(text, found[-1], type_words, is_pointer, "..." in flat, bool(equals))
+
+
+@dataclass(frozen=True)
+class Signature:
+    definition: Declaration
+    path: str  # the name with its namespaces
+    parameters: list[Declared]
+    template: list[Declared]
+    launch_bounds: str
+
+    @property
+    def name(self) -> str:
+        return self.path.split("::")[-1]
+
+    @classmethod
+    def read(cls, definition: Declaration) -> "Signature | None":
+        """None unless it defines a `__global__` function, other than by specialising one."""
+        head, function = definition.head, definition.function
+        if not (function and words(function[1]) and is_global(head)):
+            return None
+        listed = split_at_commas(definition.inside_parentheses(function.end()))
+        template = ""
+        if opening := re.search(r"\btemplate\s*<", head):
+            flat = outermost(outermost(head), "<", ">")
+            template = head[opening.end() : flat.find(">", opening.end())]
+        bounds = re.search(r"\b__launch_bounds__\s*\(", head)
+        return cls(
+            definition,
+            "::".join([*definition.namespaces, function[1]]),
+            [Declared.read(each) for each in listed if each != "void"],
+            [Declared.read(each) for each in split_at_commas(template)],
+            definition.inside_parentheses(bounds.end()) if bounds else "",
+        )
+
+    def takes(self, count: int) -> bool:
+        needed = sum(not (each.has_default or each.is_pack) for each in self.parameters)
+        has_pack = any(each.is_pack for each in self.parameters)
+        return needed <= count and (has_pack or count <= len(self.parameters))
+
+    def parameter_for(self, number: int) -> Declared:
+        return self.parameters[min(number, len(self.parameters) - 1)]
+
+
+def is_global(code: str) -> bool:
+    return bool(re.search(r"\b(__global__|CUTLASS_GLOBAL)\b", code))

@@ -1,0 +1,155 @@
+"""Kernels in NVIDIA's Python DSL. This file is collected only where the extra `dsl` is."""
+
+import json
+import runpy
+import subprocess
+import sys
+from operator import mul
+
+import cutlass
+import numpy as np
+import pytest
+from cutlass import cute
+
+import cute_teach
+from cute_teach import dsl_kernel
+from cute_teach.cuda.toolchain import find_toolchain
+
+
+@pytest.fixture(scope="module")
+def elementwise(tmp_path_factory):
+    """The functions of NVIDIA's notebook, without the lines that call them through PyTorch."""
+    examples = find_toolchain().includes[0].parent / "examples/python/CuTeDSL/notebooks"
+    cells = json.loads((examples / "elementwise_add.ipynb").read_text("utf-8"))["cells"]
+    code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    kept = [text.split("\na = torch")[0] for text in code if text.startswith("@cute.")]
+    path = tmp_path_factory.mktemp("dsl") / "elementwise.py"
+    path.write_text("\n".join(["import cutlass, cutlass.cute as cute", *kept]), "utf-8")
+    return runpy.run_path(str(path))
+
+
+def halves(shape=(32, 256)):
+    a, b = np.random.default_rng(0).integers(-9, 9, (2, *shape)).astype(np.float16)
+    return a.copy(), b.copy(), np.zeros(shape, np.float16)
+
+
+@pytest.mark.parametrize("kind", ["naive_", "vectorized_", ""])
+def test_nvidias_elementwise_add(go, elementwise, kind):
+    a, b, c = halves()
+    assert not go(dsl_kernel(elementwise[f"{kind}elementwise_add"]), a, b, c).findings
+    assert (c == a + b).all()
+
+
+def test_a_compile_time_argument_and_a_shape_that_the_tile_does_not_divide(elementwise):
+    a, b, c = halves()
+    kernel = dsl_kernel(elementwise["elementwise_op"])
+    assert not kernel.simulate(mul, a, b, c).findings and (c == a * b).all()
+    first = kernel.simulate(mul, *halves((24, 256))).findings[0]
+    assert first.kind == "outside-allocation" and "thrA.load()" in first.statement
+
+
+@cute.kernel
+def through_shared(gA, gB, layout, load, commits: cutlass.Constexpr):
+    thread, _, _ = cute.arch.thread_idx()
+    block, _, _ = cute.arch.block_idx()
+    sA = cutlass.memory.SmemAllocator().allocate_tensor(cutlass.Float16, layout, 128)
+    mine = load.get_slice(thread)
+    cute.copy(load, mine.partition_S(gA[(None, None), block]), mine.partition_D(sA))
+    if cutlass.const_expr(commits):
+        cute.arch.cp_async_commit_group()
+    cute.arch.cp_async_wait_group(0)
+    cute.arch.sync_threads()
+    for column in range(64):
+        gB[(thread, column), block] = sA[thread, column]
+
+
+@cute.jit
+def swizzled_copy(A, B, commits: cutlass.Constexpr):
+    rows = cute.make_layout((32, 64), stride=(64, 1))
+    layout = cute.make_composed_layout(cute.make_swizzle(3, 3, 3), 0, rows)
+    atom = cute.make_copy_atom(
+        cute.nvgpu.cpasync.CopyG2SOp(), A.element_type, num_bits_per_copy=128
+    )
+    threads = cute.make_layout((4, 8), stride=(8, 1))
+    load = cute.make_tiled_copy_tv(atom, threads, cute.make_layout((1, 8)))
+    gA, gB = cute.zipped_divide(A, (32, 64)), cute.zipped_divide(B, (32, 64))
+    through_shared(gA, gB, layout, load, commits).launch(grid=[cute.size(gA, [1])], block=[32])
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_a_swizzled_async_copy_needs_its_commit(go, commits):
+    a, _, b = halves((64, 128))
+    run = go(dsl_kernel(swizzled_copy), a, b, commits)
+    expected = [("unwaited-async", "gB[(thread, column), block] = sA[thread, column]")]
+    assert [(each.kind, each.statement) for each in run.findings] == expected * (not commits)
+    assert (run.geometry.blocks, run.shared_bytes) == (4, 4096)
+    assert not commits or (a == b).all()
+
+
+@cute.kernel
+def scale(to, count, source, factor):
+    thread, _, _ = cute.arch.thread_idx()
+    if thread < count:
+        to[thread] = factor * source[thread]
+
+
+@cute.jit
+def scale_the_rest(A, B: cute.Pointer, skipped: cutlass.Int32, factor: cutlass.Float32):
+    rest = cute.domain_offset((skipped,), A)
+    scale(cute.make_tensor(B, 8), 8 - skipped, rest, factor).launch(grid=[1], block=[32])
+
+
+def test_the_hosts_code_decides_what_the_kernel_is_passed(go):
+    a, b = np.arange(9, dtype=np.float32), np.zeros(8, np.float32)
+    assert not go(dsl_kernel(scale_the_rest), a[1:], b, 3, 0.5).findings
+    assert b.tolist() == [2, 2.5, 3, 3.5, 4, 0, 0, 0]
+    assert dsl_kernel(scale_the_rest).compile(a, b, 3, 0.5).instructions["st.global", 32] == 1
+
+
+@cute.jit
+def launches(A, times: cutlass.Int32):
+    for _ in range(times):
+        scale(A, 1, A, 2.0).launch(grid=[1], block=[1])
+
+
+@cute.jit
+def reads_on_the_host(A):
+    scale(A, 1, A, A[0]).launch(grid=[1], block=[1])
+
+
+@pytest.mark.parametrize(
+    ("function", "more", "options", "words"),
+    [
+        (launches, [2], {}, "launches 2 kernels"),
+        (launches, [0], {}, "launches no kernels"),
+        (launches, [], {}, r"takes \(A, times\)"),
+        (launches, [1], {"block": 32}, "launches its own kernel"),
+        (reads_on_the_host, [], {}, "on the host"),
+    ],
+)
+def test_what_is_not_one_launch_is_refused(function, more, options, words):
+    with pytest.raises(cute_teach.CuteError, match=words):
+        dsl_kernel(function).simulate(np.zeros(4, np.float32), *more, **options)
+
+
+IN_IPYTHON = r'''
+from IPython.core.interactiveshell import InteractiveShell
+run = InteractiveShell.instance().run_cell
+run("""import numpy as np, cute_teach, cutlass.cute as cute
+@cute.kernel
+def fill(A):
+    A[cute.arch.thread_idx()[0]] = 1
+""", store_history=True)
+run("""@cute.jit
+def host(A):
+    fill(A).launch(grid=[1], block=[5])
+
+(found,) = cute_teach.dsl_kernel(host).simulate(np.zeros(4, "i")).findings
+print(found.line, found.statement)""", store_history=True)
+'''
+
+
+def test_findings_cite_the_line_of_the_cell_that_holds_the_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    done = subprocess.run([sys.executable, "-c", IN_IPYTHON], capture_output=True, text=True)
+    assert done.stdout == "4 A[cute.arch.thread_idx()[0]] = 1\n", done
