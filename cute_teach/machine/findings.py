@@ -89,6 +89,7 @@ class Finding:
     writes: bool = False
     addresses: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # bits, in that block
     bits: int = 0  # from each of the addresses
+    threads: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # all at fault there
 
     @property
     def coordinate(self) -> IntTuple | None:
@@ -185,6 +186,7 @@ class Reporter:
             diagnosis = replace(diagnosis, why=why, fix=fix)
         statement = self.statements.get(self.line, "")
         finding = Finding(kind, self.line, statement, block, thread, who, diagnosis, noun)
+        finding.threads = self.lanes.threads[0, by_lane[row]]
         if culprits:
             listed = np.broadcast_to(culprits.addresses(), where.shape)[..., row, :]
             finding.addresses, finding.bits = np.unique(listed[where[..., row, :]]), culprits.bits
