@@ -28,7 +28,7 @@ from .device import Gpu, GpuLimitError
 from .diagnostics import FILE_NAME, CompileError, explain_log
 from .launch import Launch, Place
 from .launchable import Launchable
-from .standard_library import prelude, standard_headers, without_host_headers
+from .standard_library import for_nvrtc, prelude, standard_headers
 
 SIMULATED = "90a"  # the architecture whose PTX the simulator runs
 
@@ -157,7 +157,7 @@ class CppJob(PtxJob):
 
     def compile_text(self, text: str, arch: str, *, with_cute: bool, top: str = "") -> Compiled:
         """`text` has the lines of the user's source. `top` goes before it."""
-        whole = f'{prelude(with_cute)}{top}#line 1 "{FILE_NAME}"\n{without_host_headers(text)}'
+        whole = f'{prelude(with_cute)}{top}#line 1 "{FILE_NAME}"\n{for_nvrtc(text)}'
         options = "-lineinfo", f"-I{standard_headers()}"
         try:
             with progress(f"Compiling {self.name} with real CuTe"):

@@ -26,6 +26,11 @@ _PRELUDE = """\
 #include <cuda/std/utility>
 #include <cuda/std/__algorithm_>
 namespace std { using namespace ::cuda::std; using ::printf; }
+namespace std_without_math {
+using std::array, std::pair, std::swap, std::move, std::forward, std::declval, std::numeric_limits,
+    std::conditional, std::conditional_t, std::enable_if, std::enable_if_t, std::is_same,
+    std::is_same_v, std::min, std::max;
+}
 """
 _DEFINED_AGAIN_BY_CUTLASS = "FP_NAN", "FP_INFINITE", "FP_ZERO", "FP_SUBNORMAL", "FP_NORMAL"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^">\n]+)[">]', re.MULTILINE)
@@ -50,8 +55,12 @@ def standard_headers() -> Path:
     return folder
 
 
-def without_host_headers(source: str) -> str:
-    """Drop each #include of a library that only a host has, such as <iostream> or Thrust."""
+def for_nvrtc(source: str) -> str:
+    """Drop each #include of a library that only a host has, such as <iostream> or Thrust.
+
+    `using namespace std` gets fewer names, since its `sqrt` and CUDA's own would be ambiguous.
+    """
+    source = re.sub(r"\b(using\s+namespace\s+std)\b(?=\s*;)", r"\1_without_math", source)
     folders = Path.cwd(), *find_toolchain().includes
 
     def unless_for_hosts(found: re.Match[str]) -> str:

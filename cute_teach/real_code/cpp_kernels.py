@@ -12,7 +12,7 @@ from ..cuda.ptx_job import SIMULATED, CppJob
 from ..kernel import BaseKernel, Request
 from ..tensors.element_types import ElementType
 from ..tensors.source_text import to_cpp
-from .device_code import HELPERS, device_code, host_code, is_for_device
+from .device_code import HELPERS, device_code, host_code, is_for_device, without_macros
 from .entry import NAME, Entry
 from .mismatches import explain_call
 from .outline import declarations
@@ -132,7 +132,9 @@ class _FileJob(CppJob):
         Plain CUDA is not: it compiles sooner without, and may have its own `Tile` or `X`.
         """
         source, entry = self.source, self.entry
-        text = device_code(source, self.file.left_out, entry.kernel) + entry.source()
+        text = device_code(source, self.file.left_out, entry.kernel)
+        generated = set(words(entry.source())) - set(words(entry.template))
+        text += without_macros(source, generated) + entry.source()
         is_excerpt = not re.search(r"#\s*include", source)
         looks_like_cute = bool(_LOOKS_LIKE_CUTE.search(source))
         if not (is_excerpt and looks_like_cute):

@@ -77,6 +77,11 @@ def device_code(source: str, left_out: list[Declaration], kernel: Signature) -> 
     return source
 
 
+def without_macros(source: str, names: set[str]) -> str:
+    """Directives that undefine those of the source's macros that have one of these names."""
+    return "".join(f"\n#undef {name}" for name, _ in _MACRO.findall(source) if name in names)
+
+
 def _bounds_function(kernel: Signature) -> str:
     """The kernel's head once more, returning its launch bounds, which may rest on its arguments."""
     head, function = kernel.definition.head, kernel.definition.function

@@ -50,6 +50,14 @@ _SAME_VALUES = {
     "int64_t": "long, long long",
     "uint64_t": "unsigned long, unsigned long long",
 }
+# CUDA's vectors, and the type of an array that holds them. Those of integers move any bytes.
+_VECTORS = {
+    r"float[1-4]": "float32_t",
+    r"double[1-4]": "float64_t",
+    r"(__)?half2": "half_t",
+    r"(__)?nv_bfloat162": "bfloat16_t",
+    r"u?(char|short|int|longlong)[1-4]|uint128_t": ".*",
+}
 _EITHER_POINTER = """\
 template <class One, class Other> struct EitherPointer {
   void* address;
@@ -88,6 +96,11 @@ class Entry:
         names = [each.name for each in declared]
         names = [f"{x}_{i + 1}" if names.count(x) > 1 else x for i, x in enumerate(names)]
         self.memory = Memory.of(dict(zip(names, args, strict=True)))
+        self._held = {  # the NumPy type of the array behind each `T*`
+            each.type_words: arg.dtype.name
+            for each, arg in zip(declared, args, strict=True)
+            if each.is_pointer and is_array(arg)
+        }
         self.passed = list(map(self._pass, range(len(args)), names, declared, args))
 
     def _pass(self, number: int, name: str, declared: Declared, arg: object) -> Passed:
@@ -117,7 +130,13 @@ class Entry:
     def _raw_pointer(self, name: str, declared: Declared, variable: str) -> Passed:
         pointer = self.memory.pointers[name]
         cpp, expression = _cpp(pointer.dtype), variable
-        if pointer.dtype.name in _SAME_VALUES and not self.is_deduced(declared):
+        wanted = " ".join(declared.type_words)
+        if any(
+            re.fullmatch(vector, wanted) and re.fullmatch(held, pointer.dtype.name)
+            for vector, held in _VECTORS.items()
+        ):
+            expression = f"reinterpret_cast<{wanted}*>({variable})"
+        elif pointer.dtype.name in _SAME_VALUES and not self.is_deduced(declared):
             expression = f"EitherPointer<{_SAME_VALUES[pointer.dtype.name]}>{{{variable}}}"
         crossing = f"{cpp}* {'__restrict__ ' * ('__restrict' in declared.text)}{variable}"
         return Passed(name, declared, f"a {cpp}*", expression, {crossing: pointer}, cpp)
@@ -127,6 +146,8 @@ class Entry:
         wanted = _NUMBERS.get(" ".join(declared.type_words))
         if not isinstance(arg, int | float | Dyn | np.number | np.bool_):
             return None
+        if self.is_deduced(declared) and not isinstance(arg, np.generic):
+            wanted = self._held.get(declared.type_words)
         if wanted:
             return convert_number(arg, np.dtype(wanted), self.describe(number))
         if isinstance(arg, float) and not isinstance(arg, np.generic):
@@ -149,7 +170,7 @@ class Entry:
 
     @property
     def needs_cute(self) -> bool:
-        plain = re.compile(r"\w+|EitherPointer<.*")
+        plain = re.compile(r"\w+|(EitherPointer|reinterpret_cast)<.*")
         calls = any(not plain.fullmatch(each.expression) for each in self.passed)
         return calls or "cute::" in self.template + "".join(self.parameters)
 

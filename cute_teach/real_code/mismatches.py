@@ -14,8 +14,11 @@ _HOW_VALUES_PASS = (
 
 
 def explain_call(error: CompileError, entry: Entry) -> CompileError:
-    """The error as it is, unless it arose in the entry and not in the user's own code."""
     report = first_report(error.log)
+    if error.cpp_line and not (error.why or error.fix or "static assertion" in report):
+        on_the_line = words(error.place.partition("//")[0])
+        deduced = (each for each in entry.passed if entry.is_deduced(each.declared))
+        error.why = " ".join(f"{x.name} is {x.kind}." for x in deduced if x.name in on_the_line)
     if error.cpp_line or not (FILE in report or ARGUMENTS_FILE in report):
         return error
     cited = re.search(rf"{ARGUMENTS_FILE}\((\d+)\)|line (\d+) of {ARGUMENTS_FILE}", report)

@@ -19,5 +19,6 @@ def convert_number(number: Number, wanted: np.dtype[np.generic], argument: str) 
                 f"{argument} is {value}, which doesn't fit there.",
                 fix=f"Pass an integer from {limits.min:,} to {limits.max:,}.",
             )
-    converted: np.generic = np.array(value, wanted).ravel()[0]
+    with np.errstate(over="ignore"):  # a float that is too large becomes infinity, as in C++
+        converted: np.generic = np.array(value, wanted).ravel()[0]
     return converted

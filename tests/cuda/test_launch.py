@@ -94,7 +94,7 @@ def test_a_faulting_kernel_leaves_the_next_launch_working():
 
 
 @pytest.mark.gpu
-def test_edited_cpp_launches_prints_and_may_fault(capsys):
+def test_edited_cpp_launches_and_prints_but_may_not_fault(capsys):
     b, A, B = vectors()
     source = reverse.cpp(A, B, 0)
     edited = source.replace("__syncthreads();", '__syncthreads(); if (thread0()) print("hello");')
@@ -102,7 +102,7 @@ def test_edited_cpp_launches_prints_and_may_fault(capsys):
     assert capsys.readouterr().out == "hello"
     assert sorted(b) == list(range(32))
     before = b.copy()
-    with pytest.raises(cute.CuteError, match="faulted on the GPU"):
+    with pytest.raises(cute.CuteError, match="would fault"):
         wild = source.replace("B(int(threadIdx.x))", "B(int(threadIdx.x) << 26)")
         reverse.launch(A, B, 0, block=32, source=wild)
     with pytest.raises(cute.CuteError, match="no longer has the function"):

@@ -50,6 +50,16 @@ def test_an_array_is_a_pointer_to_any_type_with_its_values(go, declared, dtype):
     assert b[0] == 3
 
 
+def test_an_array_holds_vectors_and_decides_the_type_of_a_number(go):
+    source = """template <class T> __global__ void k(float4 const* a, uint2* b, T* c, T number) {
+      *b = {__float_as_uint(a->z), __float_as_uint(a->w)};
+      *c = number;
+    }"""
+    a, b, c = np.arange(4, dtype=np.float32), np.zeros(2, np.float32), np.zeros(1)
+    go(cute.cpp_kernel(source), a, b, c, 0.1, block=1)
+    assert b.tolist() == [2, 3] and c[0] == 0.1
+
+
 def test_a_view_bounds_its_pointer_and_names_its_elements():
     kernel = cute.cpp_kernel("__global__ void k(int* out, int at) { out[at] = 1; }")
     whole = np.zeros((4, 8), np.int32)
@@ -86,13 +96,18 @@ def test_template_arguments_are_given_by_name_or_in_brackets():
         ("void k(float* a, int n)", (FLOATS,), r"takes 2 arguments \(float\* a, int n\), not 1"),
         ("void k(float* a, float* b)", (FLOATS, INTS), r"Argument 2 .*`float\* b`.*int32_t\*"),
         ("template <class T> void k(T* a, float* b)", (INTS, INTS), r"Argument 2 .*`float\* b`"),
+        ("void k(float4* a)", (INTS,), "Argument 1 .*int32_t"),
         ("void k(float* a)", (cute.from_numpy(FLOATS),), "Argument 1 .*a Tensor"),
         ("void k(float* a, int n)", (FLOATS, 2.5), "Argument 2 .*is 2.5"),
         ("void k(float* a, int n)", (FLOATS, 2**31), "Argument 2 .*is 2147483648"),
         ("void k(float* a, int n)", (FLOATS, FLOATS), r"Argument 2 .*is a float\*"),
         ("void k(float* a, int n)", (FLOATS, "4"), "argument n is a str"),
         ("void k(float* a)", (np.zeros(4, complex),), "(?s)complex128.*the argument a"),
-        ("template <class T> void k(T* a, T b)", (FLOATS, 1), "Argument 2 .*argument 1"),
+        (
+            "template <class T> void k(T* a, T b)",
+            (FLOATS, np.float64(1)),
+            "Argument 2 .*argument 1",
+        ),
         ("template <class T, int N> void k(T* a)", (FLOATS,), r"(?s)`int N`.*k\[T, N\]"),
         ("template <class T> void k(T t)", (cute.half_t,), r"k\[cute.half_t\]"),
         ("template <class E, class L> void k(int n, Tensor<E, L> t)", (1, FLOATS), "Argument 2"),
@@ -102,6 +117,11 @@ def test_a_mismatch_says_which_argument(head, args, words):
     kernel = cute.cpp_kernel(head.replace("void", "__global__ void") + " {}")
     with pytest.raises(cute.CuteError, match=words):
         kernel.simulate(*args, block=1)
+
+
+def test_an_error_in_the_body_says_what_its_arguments_are():
+    with pytest.raises(cute.CuteError, match=r"(?s)line 1 .*S is a float\*"):
+        cute.cpp_kernel("template <class T> __global__ void k(T S) { S(0); }").compile(FLOATS)
 
 
 def test_a_call_without_a_block_says_so():

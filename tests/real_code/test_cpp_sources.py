@@ -40,8 +40,11 @@ def output(source, name=None, go=None, **launch):
         "#define INLINE __device__ __forceinline__\nINLINE int seven() { return 7; }\n"
         "struct Tile { int X; };\n__global__ void k(int out[]) { out[threadIdx.x] = seven(); }",
         "__global__ void k(int* out) { __syncthreads(); cp_async_fence(); out[threadIdx.x] = 7; }",
+        f"#define threads 2\n#define address 0\n__global__ void __launch_bounds__(threads) k{BODY}",
+        "using namespace std;\n"
+        "__global__ void k(int* out) { out[threadIdx.x] = max(sqrt(49.f), 1.f); }",
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_ways_to_declare_a_kernel(source):
     assert output(source) == [7, 7]
