@@ -6,7 +6,7 @@ from ..algebra.arrays import Bools
 from ..tensors.copy_ops import WARP, CopyOp
 from ..tensors.pointers import Space
 from .element_names import name_element
-from .events import Access, Move, Stray
+from .events import Access, BulkCopy, Move, Stray
 from .findings import Culprits, Diagnosis, Kind, Reporter
 from .lanes import Place, at_place, by_warp
 from .lineage import name_of
@@ -68,6 +68,16 @@ def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
     def misaligned(place: Place) -> Diagnosis:
         address = at_place(addresses, place)
         element, coordinate = name_element(access, address, place)
+        if isinstance(move, BulkCopy):
+            return Diagnosis(
+                f"starts a bulk copy {'to' if access.writes else 'from'} {element}, at an address "
+                f"that is no multiple of {width // 8}",
+                "A GPU faults on that. A bulk copy starts at a multiple of 16 bytes, and a TMA "
+                "tile in shared memory at one of 128.",
+                f"Declare the array with alignas({width // 8}), and keep each tile, stage or "
+                f"coordinate a multiple of {width // 8} bytes from its start.",
+                coordinate,
+            )
         cause, way_out = _cause_of_misalignment(move)
         return Diagnosis(
             f"{access.verb} {width} bits from {element} on, at byte "

@@ -6,7 +6,7 @@ Arrays lie far apart, so that an access past one is never taken for one inside t
 
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..algebra.arrays import Bools, Ints
 from ..algebra.errors import CuteError
 from ..machine.buffers import Buffer, KernelPointer
 from ..machine.lanes import distinct
+from ..tensors.tma.descriptor import TmaDescriptor
 from .module import Variable
 from .reader import Module, literal
 
@@ -35,6 +36,17 @@ class Region:
     buffer: Buffer | None = None
 
 
+@dataclass(frozen=True)
+class TensorMap:
+    """A TMA descriptor and the memory that it describes. As a parameter it takes 128 bytes."""
+
+    descriptor: TmaDescriptor
+    pointer: KernelPointer
+
+
+Parameter = Sequence[bytes | KernelPointer | TensorMap]  # in pieces. A pointer takes 8 bytes
+
+
 @dataclass
 class AddressSpace:
     module: Module
@@ -42,6 +54,7 @@ class AddressSpace:
     symbols: dict[str, int] = field(default_factory=dict)
     constants: bytearray = field(default_factory=bytearray)  # parameters, strings and __constant__
     functions: list[str] = field(default_factory=list)
+    tensor_maps: dict[int, TensorMap] = field(default_factory=dict)  # by address
     shared_end: int = FIRST_SHARED_BYTE  # as on a GPU, which decides how each array is aligned
 
     def __post_init__(self) -> None:
@@ -76,9 +89,19 @@ class AddressSpace:
         self.constants += bytes(-len(self.constants) % align) + contents
         return CONSTANT + len(self.constants) - len(contents)
 
-    def address_of(self, pointer: KernelPointer) -> int:
-        region = next(each for each in self.regions if each.buffer is pointer.allocation)
-        return region.start + int(pointer.address) // 8
+    def add_parameter(self, variable: Variable, pieces: Parameter) -> None:
+        start = self.symbols[variable.name] = self.add_constant(b"", variable.align)
+        for piece in pieces:
+            if isinstance(piece, TensorMap):
+                self.tensor_maps[self.add_constant(bytes(128), 1)] = piece
+            elif isinstance(piece, bytes):
+                self.add_constant(piece, 1)
+            else:
+                region = next(each for each in self.regions if each.buffer is piece.allocation)
+                self.add_constant((region.start + int(piece.address) // 8).to_bytes(8, "little"), 1)
+        self.add_constant(
+            bytes(max(start + variable.nbytes - CONSTANT - len(self.constants), 0)), 1
+        )
 
     def place(self, name: str) -> int | None:
         """The address of a module's function, or of its variable in global or constant memory."""

@@ -8,7 +8,7 @@ from math import prod
 
 from ..algebra.errors import CuteError
 from ..hardware.shared_limit import require_shared_room
-from ..machine.buffers import Buffer, KernelPointer, buffer_of
+from ..machine.buffers import Buffer, buffer_of
 from ..machine.core import Machine
 from ..machine.events import Event
 from ..machine.findings import FAULTS, Finding, Spellings
@@ -18,7 +18,7 @@ from ..machine.ordering import MAX_MBARRIERS
 from ..machine.sweep import sweep, until_measured
 from ..machine.workload import SourceText, Workload
 from ..tensors.tensor import Tensor
-from .address_space import FIRST_SHARED_BYTE, AddressSpace, plain_name
+from .address_space import FIRST_SHARED_BYTE, AddressSpace, Parameter, TensorMap, plain_name
 from .frame import frame_bytes
 from .local_memory import LocalMemory
 from .memory_access import access_size, space_of
@@ -30,9 +30,7 @@ from .scheduler import Scheduler
 from .shared_arrays import describe_array
 from .special_registers import BUILT_INS
 
-__all__ = ["Parameter", "PtxKernel", "PtxWorkload", "ptx_workload", "required_block"]
-
-Parameter = Sequence[bytes | KernelPointer]  # one of the entry's, in pieces. A pointer is 8 bytes
+__all__ = ["Parameter", "PtxKernel", "PtxWorkload", "TensorMap", "ptx_workload", "required_block"]
 
 _BATCH_LANES, _BATCH_BYTES = 1 << 15, 1 << 27
 _SPELLINGS: dict[str, Spellings] = {
@@ -131,11 +129,7 @@ def ptx_workload(
     for name, tensor in tensors.items():
         buffer_of(tensor).tensors[name] = tensor
     for variable, pieces in zip(program.entry.parameters, parameters, strict=True):
-        contents = b"".join(
-            piece if isinstance(piece, bytes) else addresses.address_of(piece).to_bytes(8, "little")
-            for piece in pieces
-        ).ljust(variable.nbytes, b"\0")
-        addresses.symbols[variable.name] = addresses.add_constant(contents, variable.align)
+        addresses.add_parameter(variable, pieces)
     arrays = _place_shared(kernel, program, addresses, shared, tensors)
     for name in program.symbols:
         addresses.place(name)

@@ -1,0 +1,120 @@
+"""`cp.async.bulk.tensor`: TMA's loads and stores of a box, by a descriptor and coordinates."""
+
+from dataclasses import replace
+from itertools import product
+from math import gcd
+
+import numpy as np
+
+from ..algebra.arrays import Bools, Ints
+from ..machine.events import Access, BulkCopy
+from ..machine.lanes import distinct
+from .address_space import TensorMap
+from .bulk_copies import barriers_of, column, each_thread
+from .memory_access import access_to, locate, pointed_at
+from .module import Address, Instruction, flattened
+from .running import Acting, Running
+
+_OP = "cp.async.bulk.tensor"
+_PIECE, _SHARED_ALIGNMENT = 16, 128  # bytes
+
+
+def copy_box(here: Running, instruction: Instruction) -> Acting[None]:
+    parts = instruction.parts
+    if any(part.startswith(("im2col", "tile::")) for part in parts):
+        here.unsupported(instruction, "It follows only TMA's tiled mode.")
+    stores = "bulk_group" in parts
+    in_shared, in_global = instruction.operands[1::-1] if stores else instruction.operands[:2]
+    assert isinstance(in_global, Address)
+    yield from here.require_defined(instruction, flattened([in_global]), "takes a coordinate from")
+    maps, corner = (
+        pointed_at(here, in_global, ""),
+        [here.integers(x, True) for x in in_global.coordinates],
+    )
+    for thread, own in each_thread(here):
+        places = yield from locate(own, instruction, in_shared, "shared", not stores)
+        barriers = yield from barriers_of(own, instruction, 2)
+        for (region, mask, offsets), (barrier, lanes), address in product(
+            places, barriers, distinct(maps, own.mask)
+        ):
+            if region.buffer and (mask := mask & lanes.mask & (maps == address)).any():
+                tensor_map, blocks = _tensor_map(here, instruction, address), column(mask, thread)
+                box = _Box(tensor_map, [column(entry, thread) for entry in corner])
+                if stores and any((blocks & (entry < 0)).any() for entry in box.corner):
+                    here.refuse(instruction, "A TMA store can't start at a negative coordinate.")
+                tile = access_to(
+                    here, region.buffer, not stores, _OP, box.piece, column(offsets, thread), blocks
+                )
+                sides = box.in_global(here, stores, blocks), box.in_shared(tile)
+                yield BulkCopy(
+                    here.line(instruction),
+                    blocks,
+                    *(sides[::-1] if stores else sides),
+                    only=thread,
+                    barrier=barrier and replace(barrier, active=mask[None]),
+                    nbytes=tensor_map.descriptor.box_bytes,
+                )
+
+
+def _tensor_map(here: Running, instruction: Instruction, address: int) -> TensorMap:
+    addresses, rank = here.batch.addresses, int(instruction.parts[4][0])
+    if (found := addresses.tensor_maps.get(address)) is None:
+        here.refuse(
+            instruction,
+            "This TMA copy's descriptor is not one that was passed to the kernel.",
+            "A GPU can't read a descriptor from a thread's own memory, and that is where a "
+            "parameter is copied when its address is taken."
+            * (addresses.region_at(address).space == "local"),
+            "Declare the parameter as `const __grid_constant__`, and use it without copying it.",
+        )
+    if len(found.descriptor.box) != rank:
+        modes = len(found.descriptor.box)
+        here.refuse(instruction, f"This copy has {rank} coordinates, and its descriptor {modes}.")
+    return found
+
+
+class _Box:
+    """The pieces of a box in their order in shared memory, before any swizzle."""
+
+    def __init__(self, tensor_map: TensorMap, corner: list[Ints]) -> None:
+        self.map, self.corner = tensor_map, corner
+        descriptor = tensor_map.descriptor
+        self.element = descriptor.dtype.bits // 8
+        self.piece = gcd(_PIECE, descriptor.shape[0] * self.element)  # the edge may cut 16 bytes
+        per_piece = self.piece // self.element
+        extents = descriptor.box[0] // per_piece, *descriptor.box[1:]
+        self.within = np.indices(extents[::-1]).reshape(len(extents), -1, 1, 1)[::-1]
+        self.within[0] *= per_piece
+        self.inside: Bools = np.ones((1, 1, 1), bool)  # by (piece, block, thread)
+        for start, within, extent in zip(corner, self.within, descriptor.shape, strict=True):
+            if start.min() < 0 or start.max() + within.max() >= extent:
+                self.inside = self.inside & (start + within >= 0) & (start + within < extent)
+
+    def in_global(self, here: Running, writes: bool, blocks: Bools) -> Access:
+        strides = self.element, *self.map.descriptor.strides
+        start = sum(map(np.multiply, self.corner, strides)) + int(self.map.pointer.address) // 8
+        offsets = sum(map(np.multiply, self.within, strides))
+        assert self.map.pointer.argument
+        buffer = self.map.pointer.argument.buffer
+        access = access_to(here, buffer, writes, _OP, self.piece, np.asarray(start), blocks)
+        return replace(
+            access,
+            offsets=8 * np.asarray(offsets)[:, None],
+            active=blocks & self.inside,
+            argument=self.map.pointer.argument,
+            label="",
+            alignment=8 * _PIECE,
+        )
+
+    def in_shared(self, tile: Access) -> Access:
+        """The swizzle acts on the address itself, wherever the tile starts."""
+        start = np.asarray(tile.start + tile.buffer.skew) >> 3
+        addresses = start + self.piece * np.arange(self.within.shape[1])[:, None, None]
+        if swizzle := self.map.descriptor.swizzle:
+            addresses = addresses ^ ((addresses >> 3) & (swizzle - _PIECE))
+        tile = replace(
+            tile, offsets=8 * (addresses - start)[:, None], alignment=8 * _SHARED_ALIGNMENT
+        )
+        if not tile.writes:
+            return replace(tile, active=tile.active & self.inside)
+        return tile if self.inside.all() else replace(tile, zeroed=tile.active & ~self.inside)

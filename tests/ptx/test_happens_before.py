@@ -1,0 +1,100 @@
+"""Random programs with every kind of barrier: the races are those of the definition."""
+
+import itertools
+import random
+
+import pytest
+
+from cute_teach.machine.lanes import Geometry
+from cute_teach.machine.run import Run
+from cute_teach.ptx.workload import PtxKernel, ptx_workload
+
+WARPS, LANES = 3, (0, 1)
+HEAD = """.visible .entry k() {
+.reg .b32 %r<4>; .reg .pred %p<4>;
+.shared .align 4 .b8 cells[8]; .shared .align 8 .b8 bars[256];
+mov.u32 %r0, %tid.x; shr.u32 %r1, %r0, 5; setp.eq.u32 %p0, %r0, 0;
+@%p0 st.shared.v2.u32 [cells], {0, 0};
+"""
+
+
+class Program:
+    """Each warp's PTX, and for each thread the accesses that it knows to be over."""
+
+    def __init__(self):
+        self.code = [[] for _ in range(WARPS)]
+        self.known = {thread: set() for thread in itertools.product(range(WARPS), LANES)}
+        self.accesses, self.has_race, self.barriers = [], False, itertools.count(1)
+
+    def emit(self, thread, text):
+        self.code[thread[0]].append(f"setp.eq.u32 %p1, %r0, {32 * thread[0] + thread[1]}; @%p1 {text};")
+
+    def order(self, senders, receivers):
+        news = set().union(*(self.known[thread] for thread in senders))
+        for thread in receivers:
+            self.known[thread] |= news
+
+    def access(self, thread, cell, writes):
+        self.has_race |= any(
+            other_cell == cell and (writes or other_writes) and i not in self.known[thread]
+            for i, (other_cell, other_writes) in enumerate(self.accesses)
+        )
+        self.known[thread].add(len(self.accesses))
+        self.accesses.append((cell, writes))
+        place = f"[cells+{4 * cell}]"
+        self.emit(thread, f"st.shared.u32 {place}, %r0" if writes else f"ld.shared.u32 %r2, {place}")
+
+    def meet(self, text, waiting, arriving=()):
+        for warps, verb in (waiting, "sync"), (arriving, "arrive"):
+            for warp in warps:
+                self.code[warp].append(text.format(verb) + ";")
+        senders = list(itertools.product((*waiting, *arriving), LANES))
+        self.order(senders, itertools.product(waiting, LANES))
+
+    def signal(self, sender, receiver):
+        place, label = f"[bars+{8 * (number := next(self.barriers))}]", f"WAIT{number}"
+        self.emit(sender, f"mbarrier.arrive.shared.b64 _, {place}")
+        self.code[receiver[0]].append(f"{label}: setp.eq.u32 %p2, 0, 0;")
+        self.emit(receiver, f"mbarrier.try_wait.parity.shared.b64 %p2, {place}, 0")
+        self.code[receiver[0]].append(f"@!%p2 bra {label};")
+        self.order([sender], [receiver])
+
+    def ptx(self, order):
+        text = HEAD + "".join(f"@%p0 mbarrier.init.shared.b64 [bars+{8 * i}], 1;\n" for i in range(16))
+        text += "barrier.sync 0;\n"
+        for warp in order:
+            text += f"setp.ne.u32 %p3, %r1, {warp}; @%p3 bra AFTER{warp};\n"
+            text += "\n".join(self.code[warp]) + f"\nAFTER{warp}:\n"
+        return text + "ret;\n}\n"
+
+
+def random_program(rng):
+    program = Program()
+    threads = list(program.known)
+    for _ in range(rng.randint(3, 14)):
+        a, b = rng.sample(range(WARPS), 2)
+        match rng.choice(["access"] * 4 + ["warp", "named", "arrive", "mbarrier", "mbarrier", "block"]):
+            case "access":
+                program.access(rng.choice(threads), rng.randrange(2), rng.random() < 0.3)
+            case "warp":
+                program.meet("bar.warp.{} -1", [a])
+            case "named":
+                program.meet(f"bar.{{}} {next(program.barriers)}, 64", [a, b])
+            case "arrive":
+                program.meet(f"bar.{{}} {next(program.barriers)}, 64", [a], [b])
+            case "mbarrier":
+                program.signal((a, rng.choice(LANES)), (b, rng.choice(LANES)))
+            case "block":
+                program.meet("barrier.{} 0", range(WARPS))
+    return program
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_races_follow_happens_before_in_any_order_of_the_warps(seed):
+    rng = random.Random(seed)
+    program = random_program(rng)
+    order = rng.sample(range(WARPS), WARPS)
+    for warps in order, order[::-1]:
+        kernel = PtxKernel("k", program.ptx(warps), "k", "C++", "k.cu", "")
+        run = Run(ptx_workload(kernel, [], [], {}, Geometry.of(2, 32 * WARPS), 0))
+        assert {finding.kind for finding in run.findings} == {"race"} if program.has_race else not run.findings
