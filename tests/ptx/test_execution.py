@@ -1,0 +1,141 @@
+"""Control flow, calls, each kind of memory, atomics and printing, against NumPy and a GPU."""
+
+import numpy as np
+import pytest
+
+import cute_teach as cute
+from tests.ptx.kernels import arrays, build, found
+
+T = np.arange(64)
+FUNCTIONS = """
+struct Pair { short low; double high; };
+__constant__ int table[4] = {3, 1, 4};
+__noinline__ __device__ Pair split(int x, int* twice) { *twice = 2 * x; return {short(-x), x / 2.}; }
+__noinline__ __device__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__noinline__ __device__ int negate(int x) { return -x; }
+__noinline__ __device__ int square(int x) { return x * x; }
+__noinline__ __device__ int swap(int* s, int x) { s[threadIdx.x] = x; __syncthreads(); return s[63 - threadIdx.x]; }
+"""  # noqa: E501
+
+
+def collatz(n):
+    return 0 if n == 1 else 1 + collatz(3 * n + 1 if n % 2 else n // 2)
+
+
+RESULTS = {
+    "int n = in[t], i = 0; for (; n != 1; ++i) n = n % 2 ? 3 * n + 1 : n / 2; out[t] = i;": [
+        collatz(t + 1) for t in T
+    ],
+    "out[t] = in[in[t] * 7 % 64];": (T + 1) * 7 % 64 + 1,
+    "int x; Pair p = split(t, &x); out[t] = x + p.low + 4 * p.high;": 3 * T,
+    "out[t] = fibonacci(in[t] % 7);": np.array([0, 1, 1, 2, 3, 5, 8])[(T + 1) % 7],
+    "int (*f[2])(int) = {negate, square}; out[t] = f[in[t] & 1](t);": np.where(T % 2, -T, T * T),
+    "out[t] = swap(s, t);": 63 - T,
+    "int own[9]; for (int i = 0; i < 9; ++i) own[i * in[1] % 9] = i + t; out[t] = own[in[t] % 9];": (
+        (T + 1) * 5 % 9 + T
+    ),
+    "out[t] = table[t & 3];": np.array([3, 1, 4, 0])[T & 3],
+    "s[t] = -t; const int* p = in[t] & 1 ? s : in; out[t] = p[t] + __isShared(p);": np.where(
+        T % 2, T + 1, 1 - T
+    ),
+    "out[t] = ((const signed char*)in)[4 * (t + 127)];": T - 128,
+    "int x = t; for (int d = 16; d; d /= 2) x += __shfl_xor_sync(~0u, x, d); out[t] = x;": np.where(
+        T < 32, 496, 1520
+    ),
+    "if (t % 32 < 8) out[t] = __ballot_sync(0xff, t & 1); else out[t] = 0;": 0xAA * (T % 32 < 8),
+    "out[t] = __syncthreads_count(t % 3 == 0);": 0 * T + 22,
+    "atomicAdd(out + t % 4, t); atomicMax(out + 4 + t % 60, t);": [
+        *(480, 496, 512, 528, 60, 61, 62, 63),
+        *range(4, 60),
+    ],
+    "s[t] = 0; __syncthreads(); atomicInc((unsigned*)s, 9); __syncthreads(); out[t] = s[0];": 0 * T + 4,
+    'if (t < 16) CP(s + 4 * t, in + 4 * t, t % 5 * 4); CP_WAIT("wait_all"); __syncthreads();'
+    "out[t] = s[t];": (T + 1) * (T % 4 < T // 4 % 5),
+    "int x; if (t < 40) x = in[t]; __syncthreads(); out[t] = 0; if (in[t] <= 40) out[t] = x;": (
+        (T + 1) * (T < 40)
+    ),
+    "if (t < 9) s[t] = t; int x = ((volatile int*)s)[t]; out[t] = t < 9 ? x : 0;": T * (T < 9),
+}
+
+
+@pytest.mark.parametrize("body", RESULTS)
+def test_results(body, go):
+    source, result = arrays(64)
+    run = go(build(body, FUNCTIONS)[0], source, result, block=64)
+    assert run.findings == [] and result.tolist() == list(RESULTS[body])
+
+
+@pytest.mark.parametrize(
+    ("body", "names"),
+    [
+        ("s[t] = t;\n out[t] = s[63 - t]; // race", "s[63]"),
+        ("out[t] = s[t]; // uninitialized", "s[0]"),
+        ("int x; if (in[t] < 9) x = in[2 * t];\n __syncthreads();\n"
+         'asm volatile("st.global.u32 [%0], %1;" :: "l"(out + t), "r"(x)); // uninitialized', "register"),
+        ("s[5 * t] = t; // outside-allocation\n __syncthreads(); out[t] = s[0];", "s[260]"),
+        ("out[t] = in[in[t] * 17]; // outside-allocation", "in[1037]"),
+        ("out[t] = *(const int*)(size_t)in[t]; // outside-allocation", "address 0x1,"),
+        ("out[t] = ((const int2*)(in + t))->x * ((const int2*)(in + t))->y; // misaligned", "in[1]"),
+        ("out[t] = 1;\n CP(out + 4 * t, in, 16); // wrong-space", "global memory"),
+        ('if (t < 16) CP(s + 4 * t, in + 4 * t, 16); CP_WAIT("wait_group 0"); __syncthreads();\n'
+         "out[t] = s[t]; // unwaited-async", "cp_async_fence()"),
+        ("out[t] = 0;\n atomicAdd(out + 63 - t, 1); // race", "out[63]"),
+        ("extern __shared__ int more[];\n more[t] = 1; // outside-allocation\n out[t] = 1;", "shared="),
+        ("if (t < 32) out[32 * blockIdx.x + t] = 1; // missing-blocks", "out[32]"),
+    ],
+)  # fmt: skip
+def test_a_finding_has_the_users_line_and_the_elements_name(body, names):
+    kernel, expected = build(body)
+    run = kernel.simulate(*arrays(64), block=64)
+    assert found(run) == expected and names in run.findings[0].message
+
+
+def test_a_view_covers_only_its_own_elements():
+    source, result = arrays(128)
+    kernel, expected = build("out[t + 1] = 1; // outside-tensor")
+    assert found(kernel.simulate(source, result[:64], block=64)) == expected
+
+
+def test_each_thread_prints_in_its_blocks_order(capsys):
+    kernel, _ = build('if (t == 1) { printf("%s %d:", "block", blockIdx.x); printf("%5.1f\\n", .5); }')
+    kernel.simulate(*arrays(1), grid=2, block=2)
+    assert capsys.readouterr().out == "block 0:  0.5\nblock 1:  0.5\n"
+
+
+@pytest.mark.parametrize(
+    ("statement", "says"),
+    [
+        ('PTX("wgmma.fence.sync.aligned;" ::);', "wgmma.fence.sync.aligned"),
+        ('PTX("barrier.cluster.arrive;" ::);', "no clusters"),
+        ('{ int x; asm("mov.u32 %0, %%smid;" : "=r"(x)); out[t] = x; }', "%smid"),
+        ("{ __threadfence(); atomicAdd(out, 1); }", "fences and flags"),
+        ("__trap();", "reaches a trap"),
+        ("while (in[0]) __nanosleep(1);", "still in this loop"),
+    ],
+)
+def test_what_is_not_followed_is_refused_where_a_thread_reaches_it(statement, says, monkeypatch):
+    monkeypatch.setattr("cute_teach.ptx.scheduler.MAX_ROUNDS", 100)
+    kernel, _ = build(f"out[t] = 1; __syncthreads();\n if (t == 40)\n {statement}")
+    source, result = arrays(64)
+    with pytest.raises(cute.CuteError, match=says) as refusal:
+        kernel.simulate(source, result, block=64)
+    assert refusal.value.place.endswith(statement) and not result.any()
+    assert kernel.simulate(source, result, block=32).findings == []
+
+
+def test_neighbouring_shared_accesses_count_as_the_assembler_merges_them():
+    kernel, _ = build(
+        "s[4 * t] = t; s[4 * t + 1] = t; s[4 * t + 2] = t; s[4 * t + 3] = t; __syncthreads();\n"
+        "int i = in[t]; out[t] = s[i] + s[i + 1];"
+    )
+    costs = kernel.simulate(*arrays(32), block=32).costs
+    shared = [(c.op, c.instructions, c.count) for c in costs if c.unit == "wavefronts"]
+    assert shared == [("st.shared.b128", 1, 4), ("ld.shared.b32", 2, 2)]
+
+
+def test_a_line_of_many_instructions_is_one_step():
+    kernel, _ = build("for (int i = 0; i < 4; ++i) out[32 * i + t] = in[32 * i + t];")
+    trace = kernel.simulate(*arrays(128), block=32).trace()
+    (step,) = trace.steps
+    assert step.reads.addresses.shape == step.writes.addresses.shape == (4, 32)
+    assert trace.contents(trace.tensors["out"], 1)[0].tolist() == list(range(1, 129))
