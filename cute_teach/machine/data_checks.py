@@ -122,7 +122,12 @@ class CellFlags:
                 clock.moment_of(int(stamp)).line,
             )
             what = f" while line {line}'s copy {toward} it may be under way"
-            return Diagnosis(what, *mbarriers[int(mbarrier_of(stamp)) - 1].why_unordered(lane))
+            return Diagnosis(
+                what,
+                *mbarriers[int(mbarrier_of(stamp)) - 1].why_unordered(
+                    lane, self.access.writes and race.verb == "writes"
+                ),
+            )
 
         def explain(place: Place) -> Diagnosis:
             stamp, lanes = at_place(race.others, place), self.reporter.lanes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..algebra.layout import Layout, integer_modes
+from ..algebra.layout import Layout, integer_modes, split
 from ..algebra.modes import size
 from ..algebra.tuples import IntTuple, crd2idx, idx2crd, product_each, wrap
 from ..tensors.copying import each_element
@@ -36,23 +36,28 @@ def _name_by_address(access: Access, address: int) -> tuple[str, IntTuple | None
             is_inside = all(0 <= i < n for i, n in zip(coordinate, tensor.array_shape, strict=True))
             candidates.append((not is_inside, f"{name}{list(coordinate)}", coordinate))
     if not candidates:
-        return f"byte {address // 8} of {access.name}", None
+        return f"byte {address // 8:,} of {access.name}", None
     return min(candidates, key=lambda candidate: candidate[0])[1:]
 
 
 def _coordinate_at(tensor: Tensor, address: int) -> tuple[int, ...] | None:
-    """For a flat layout. What is left over goes to the mode of stride 1, as past a row's end."""
+    """One entry for each top-level mode. The largest stride divides the offset first."""
     layout = tensor.layout
-    if not isinstance(layout, Layout) or len(layout.modes) != len(tensor.array_shape):
+    if not isinstance(layout, Layout):
         return None
     offset = (address - int(tensor.pointer.address)) // tensor.pointer.dtype.storage_bits
-    steps = [(int(d), mode) for mode, (n, d) in enumerate(integer_modes(layout)) if n > 1 or d == 1]
-    coordinate = [0] * len(layout.modes)
-    for stride, mode in sorted(steps, reverse=True):
+    steps = []  # each stride, its top-level mode, and what one step adds to that mode's entry
+    for mode, part in enumerate(split(layout)):
+        weight = 1
+        for extent, stride in integer_modes(part):
+            steps += [(int(stride), mode, weight)] * bool(stride and (extent > 1 or stride == 1))
+            weight *= int(extent)
+    coordinate = [0] * len(tensor.array_shape)
+    for stride, mode, weight in sorted(steps, reverse=True):
         if stride < 0:
             return None
-        if stride:
-            coordinate[mode], offset = divmod(offset, stride)
+        count, offset = divmod(offset, stride)
+        coordinate[mode] += count * weight
     return None if offset else tuple(coordinate)
 
 

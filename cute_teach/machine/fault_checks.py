@@ -55,8 +55,9 @@ def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
     def past_the_end(place: Place) -> Diagnosis:
         address = at_place(addresses, place)
         element, coordinate = name_element(access, address, place)
+        at_byte = "" if coordinate is None else f" at byte {address // 8:,}"
         return Diagnosis(
-            f"{access.verb} {element} at byte {address // 8:,}, outside the "
+            f"{access.verb} {element}{at_byte}, outside the "
             f"{access.buffer.nbytes:,} bytes behind {access.name}",
             "On a GPU that faults, or silently hits whatever lies next in memory.",
             advice_for_stray(access, place[0], place)

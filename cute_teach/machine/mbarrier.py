@@ -6,8 +6,14 @@ from numpy.typing import NDArray
 from ..algebra.arrays import Bools, Ints
 from ..algebra.text import counted
 from .findings import Diagnosis, Kind, Reporter
-from .lanes import Lanes, Place, Scalar
+from .lanes import Lanes, Place, Scalar, at_place, distinct
 from .ordering import Clock, Knowledge, Moment
+
+_PHASES_KEPT = 6
+_PARITY = (
+    "Check the parity: it starts at 0 and flips with each use of this barrier, and a producer's "
+    "first wait for an empty stage takes 1."
+)
 
 
 class MBarrier:
@@ -22,7 +28,8 @@ class MBarrier:
         self.announced, self.delivered = np.zeros((2, lanes.count), np.int64)  # bytes, this phase
         self.was_seen = np.ones(lanes.count, bool)  # has a thread waited for the last phase?
         width = clock.known.shape[-1]
-        self.gathered, self.last, self.before_last = np.zeros((3, lanes.count, width), np.int32)
+        self.gathered = np.zeros((lanes.count, width), np.int32)  # what this phase's arrivals know
+        self.past = np.zeros((_PHASES_KEPT, lanes.count, width), np.int32)  # likewise, latest first
         self.miscounts: dict[int, tuple[int, int]] = {}  # by block: bytes announced and delivered
         self.idle_waits = np.zeros(lanes.shape, np.int64)  # the line of a wait that ordered nothing
         self.has_copies = False
@@ -32,7 +39,7 @@ class MBarrier:
         self.initialized[blocks] = np.max(stamps * mask, axis=1, keepdims=True)[blocks]
         self.count[blocks] = self.missing[blocks] = self._full(count * mask).max(axis=1)[blocks]
         self.phase[blocks] = self.announced[blocks] = self.delivered[blocks] = 0
-        self.was_seen[blocks] = True
+        self.was_seen[blocks], self.past[:, blocks] = True, 0
 
     def usable(self, mask: Bools) -> Bools:
         """The lanes for which it is initialized. That must be ordered before their use."""
@@ -74,17 +81,37 @@ class MBarrier:
         self._advance()
 
     def wait(self, mask: Bools, parity: Ints) -> Bools:
-        """The lanes that pass: the phase with their parity is not the present one."""
-        passing = self._full(mask & (self.phase[:, None] & 1 != parity & 1))
-        if not passing.any():
-            return passing
-        # The same wait would have passed two phases ago, unless the thread knows that to be over.
-        ordered = passing & ((self.phase[:, None] < 2) | self._knows(self.before_last))
-        is_news = ordered & ~self._knows(self.last)
-        self.idle_waits[passing] = np.where(is_news, 0, self.reporter.line)[passing]
-        self.clock.acquire(ordered, self.last)
-        self.was_seen |= passing.any(axis=1)
-        return passing
+        """The lanes that pass. Each is taken to come as early as it could, whenever it was run.
+
+        A wait passes while the phase of its parity is not the present one. So it waits only if
+        that is the first phase which the thread doesn't know to be over.
+        """
+        mask = self._full(mask)
+        behind, unknown = np.zeros(self.lanes.shape, np.int64), mask
+        for phase in self.past:
+            if not (unknown := unknown & ~self._knows(phase)).any():
+                break
+            behind += unknown
+        at_once = mask & ((self.phase[:, None] - behind ^ parity) & 1 == 1)
+        served = mask & ~at_once & (behind > 0)
+        for age in distinct(behind, served):
+            self.clock.acquire(served & (behind == age), self.past[age - 1])
+        self._flag_stale(at_once & (behind > 0), parity)
+        self.idle_waits[at_once], self.idle_waits[served] = self.reporter.line, 0
+        self.was_seen |= ((at_once | served) & (behind <= served)).any(axis=1)
+        return np.asarray(at_once | served)
+
+    def _flag_stale(self, stale: Bools, parity: Ints) -> None:
+        def explain(place: Place) -> Diagnosis:
+            return Diagnosis(
+                f"waits on {self.name} with parity {at_place(parity, place) & 1}, which is not "
+                "that of the phase under way",
+                "If the thread comes before that phase ends, it passes at once. If it comes after, "
+                "it waits for the next one, perhaps for ever.",
+                _PARITY,
+            )
+
+        self.reporter.flag(Kind.RACE, stale, explain)
 
     def _knows(self, phase: Knowledge) -> Bools:
         """Who has waited for that phase, or knows of every arrival of one that had no copies."""
@@ -106,25 +133,26 @@ class MBarrier:
         for block in np.flatnonzero(overfull):
             self.miscounts[int(block)] = int(self.announced[block]), int(self.delivered[block])
         self.gathered[done & ~overfull, self.column] = self.clock.now
-        self.before_last[done], self.last[done] = self.last[done], self.gathered[done]
+        self.past[1:, done], self.past[0, done] = self.past[:-1, done], self.gathered[done]
         self.gathered[done] = self.announced[done] = self.delivered[done] = 0
         self.missing[done], self.was_seen[done] = self.count[done], False
         self.phase += done
 
     def _check_room(self, arriving: Bools, total: Ints) -> None:
         def explain(place: Place) -> Diagnosis:
+            count = counted(int(self.count[place[0]]), "arrival")
             return Diagnosis(
-                f"arrives at {self.name} when its phase already has all of its "
-                f"{counted(int(self.count[place[0]]), 'arrival')}",
-                "The surplus counts towards the next phase, so a wait may pass early or never.",
-                "Initialize it with the number of threads that arrive in one phase, or let only "
-                "that many arrive.",
+                f"arrives at {self.name} after a phase has had its {count}, and before anyone has "
+                "waited for that phase",
+                "The arrival counts towards the next phase, so a wait may pass early or never.",
+                "Initialize it with the number of threads that arrive in one phase. A producer "
+                "must not start a stage's next round until its consumers have emptied it.",
             )
 
         surplus = (total > self.missing[:, None]) | ~self.was_seen[:, None]
         self.reporter.flag(Kind.RACE, arriving & surplus, explain)
 
-    def why_unordered(self, place: Place) -> tuple[str, str]:
+    def why_unordered(self, place: Place, overwrites: bool) -> tuple[str, str]:
         """Why a lane doesn't know that a copy which counts here has arrived, and the fix."""
         block = place[0]
         announced, delivered = self.miscounts.get(block, (0, 0))
@@ -140,11 +168,17 @@ class MBarrier:
                 f"{delivered:,}. So the phase can end before all have arrived.",
                 f"Expect {delivered:,} bytes.",
             )
+        if overwrites:
+            return (
+                "The stage is filled again, and nothing says that its last contents have arrived "
+                "and been used.",
+                "First wait until the consumers are done with it, at a barrier of their own.",
+            )
         if line := self.idle_waits[place]:
             return (
                 f"The wait at line {line} can pass at once, because it names the parity of a phase "
                 f"of {self.name} that was over before this copy began.",
-                "Wait with parity 0 the first time that a barrier is used, then 1, 0 and so on.",
+                _PARITY,
             )
         return (
             f"Only a wait on {self.name} shows that the copy has arrived, and none is ordered "
@@ -173,10 +207,7 @@ class MBarrier:
             )
         if 0 < self.missing[block] < self.count[block]:
             return "Initialize the barrier with the number of threads that really arrive."
-        return (
-            "Check the parity: it starts at 0 and flips with each use of this barrier, and a "
-            "producer's first wait for an empty stage takes 1. Check too that someone arrives."
-        )
+        return f"{_PARITY} Check too that someone arrives."
 
     def _blocks(self, mask: Bools) -> Bools:
         return np.broadcast_to(mask.any(axis=1), self.count.shape)

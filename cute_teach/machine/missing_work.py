@@ -5,7 +5,7 @@ all the same elements and more.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from .store import Store
 from .sweep import sweep
 from .tensor_checks import active_elements
 from .workload import Remeasured, Workload
+
+_MOST_MARKED = 1 << 18  # cells that a finding lists for a view
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def find_missing_work(
     return found
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Gain:
     """The first element that only the larger launch writes."""
 
@@ -80,6 +82,8 @@ class _Gain:
     block: int
     thread: int
     geometry: Geometry
+    store: Store
+    cells: Ints = field(init=False)  # all that only it writes
 
 
 def _with(extents: tuple[int, ...], axis: int, extent: int) -> tuple[int, ...]:
@@ -98,6 +102,7 @@ class _Trials:
         work, stores = replace(self.work, geometry=geometry), self.stores
         outputs = (buffer for buffer in work.in_space("gmem") if buffer.is_written)
         written = {buffer: np.zeros_like(stores[buffer].written) for buffer in outputs}
+        gained = {buffer: np.zeros_like(marks) for buffer, marks in written.items()}
         gains: list[_Gain] = []
 
         def see(lanes: Lanes, events: Iterator[Event]) -> None:
@@ -106,13 +111,14 @@ class _Trials:
                 if isinstance(move, Move) and move.dst and move.dst.buffer in written:
                     store, own = stores[move.dst.buffer], replace(lanes, only=move.only)
                     cells, new = _cells_written(move, move.dst, store, own)
+                    gained[store.buffer][cells[new]] = True
                     if move.dst.tensor is None and geometry.block == self.work.geometry.block:
                         new = new & _first_cells(cells, begun, store)
                     if not gains and new.any():
                         place = tuple(map(int, np.argwhere(new)[0]))
                         element = name_element(move.dst, int(store.address_of(cells[place])), place)
                         lane = lanes.first + place[-2], int(own.threads[0, place[-1]])
-                        gains.append(_Gain(move.line, element, *lane, geometry))
+                        gains.append(_Gain(move.line, element, *lane, geometry, store))
                     written[store.buffer][cells] = True
 
         batches = geometry.batches(blocks_per_batch(work))
@@ -122,7 +128,10 @@ class _Trials:
         except (CuteError, Remeasured):  # the kernel can't run at that size, so it wasn't meant to
             return None
         lost = any((stores[b].written & ~marks)[:-1].any() for b, marks in written.items())
-        return gains[0] if gains and not lost else None
+        if lost or not gains:
+            return None
+        gains[0].cells = np.flatnonzero(gained[gains[0].store.buffer])[:_MOST_MARKED]
+        return gains[0]
 
 
 def _cells_written(move: Move, access: Access, store: Store, lanes: Lanes) -> tuple[Ints, Bools]:
@@ -155,9 +164,11 @@ def _finding(work: Workload, kind: Kind, gain: _Gain, why: str, fix: str) -> Fin
     name, coordinate = gain.element
     who = gain.geometry.name_thread(gain.block, gain.thread)
     diagnosis = Diagnosis(f"would write {name}, but it isn't launched", why, fix, coordinate)
-    return Finding(
-        kind, gain.line, work.lines.get(gain.line, ""), 0, 0, who, diagnosis, "element", 1
-    )
+    statement, store = work.lines.get(gain.line, ""), gain.store
+    finding = Finding(kind, gain.line, statement, 0, 0, who, diagnosis, "element", count=1)
+    finding.buffer, finding.writes = store.buffer.name, True
+    finding.addresses, finding.bits = store.address_of(gain.cells), store.unit
+    return finding
 
 
 def _too_few_threads(work: Workload, gain: _Gain, threads: int) -> Finding:

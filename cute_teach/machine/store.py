@@ -103,15 +103,17 @@ class Store:
         return cells % self.row * self.unit
 
     def row_bytes(self, row: int = 0) -> Bytes:
-        cells = self.values[row * self.row : (row + 1) * self.row]
-        return to_bytes(cells, self.unit)[: self.buffer.nbytes]
+        return self._padded_row(row)[: self.buffer.nbytes]
+
+    def _padded_row(self, row: int) -> Bytes:
+        return to_bytes(self.values[row * self.row : (row + 1) * self.row], self.unit)
 
     def read(self, tensor: Tensor, row: int = 0) -> tuple[Array, Bytes]:
         """A tensor's values and states in 1-D order. Outside the buffer they are zero and EMPTY."""
         where, dtype = addresses(tensor).ravel(), tensor.pointer.dtype
         inside = (where >= 0) & (where + dtype.storage_bits <= 8 * self.buffer.nbytes)
         where = np.where(inside, where, 0)
-        values = read_values(self.row_bytes(row), where, dtype)
+        values = read_values(self._padded_row(row), where, dtype)
         values[~inside] = 0
         return values, np.where(
             inside, self.states[row * self.row + where // self.unit], State.EMPTY

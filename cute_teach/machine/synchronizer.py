@@ -45,8 +45,12 @@ class Synchronizer:
         if key not in self._by_address:
             if len(self.mbarriers) == MAX_MBARRIERS:
                 raise CuteError(f"The simulator follows at most {MAX_MBARRIERS} mbarriers a block.")
-            is_alone = access.buffer.nbytes == 8
-            where = access.name if is_alone else "at " + name_element(access, key[1], (0, 0))[0]
+            element, coordinate = name_element(access, key[1], (0, 0))
+            is_array = any(x.pointer.dtype.bits == 64 for x in access.buffer.tensors.values())
+            where = (
+                element if coordinate and is_array else f"at byte {key[1] // 8} of {access.name}"
+            )
+            where = access.name if access.buffer.nbytes == 8 else where
             parts = self.lanes, self.clock, self.reporter
             self.mbarriers.append(
                 MBarrier(f"the mbarrier {where}", len(self.mbarriers) + 1, *parts)
@@ -67,7 +71,7 @@ class Synchronizer:
         first, place = waits[0][0], (block, int(waits[0][1][0]))
         accounts = [
             f"{_listed(some)} at line {wait.line} {self._describe(wait, (block, int(some[0])))}"
-            for wait, some in waits
+            for wait, some in waits[1:]
         ]
         if isinstance(first, MBarrierUse):
             fix = self.mbarrier(first.barrier).advice(place)
@@ -78,7 +82,9 @@ class Synchronizer:
             )
         diagnosis = Diagnosis(
             f"waits for ever {self._describe(first, place)}",
-            f"Every thread that hasn't returned is waiting: {'; '.join(accounts)}.",
+            f"Every other thread has returned or is waiting too: {'; '.join(accounts)}."
+            if accounts
+            else "Every other thread has returned or is waiting here too.",
             fix,
         )
         self.reporter.begin(self.lanes, first.line)

@@ -65,7 +65,7 @@ def _frame_for(
     caller, batch = here.frame, here.batch
     if (index, name) not in caller.callees:
         batch.frames += 1
-        if len(caller.ranks) == MAX_DEPTH or batch.frames > MAX_FRAMES:
+        if len(caller.ranks) == 2 * MAX_DEPTH or batch.frames > MAX_FRAMES:
             here.refuse(
                 call,
                 f"The simulator follows calls {MAX_DEPTH} deep, and along {MAX_FRAMES:,} paths.",

@@ -30,9 +30,10 @@ class Frame:
         own = {each.name: each for each in (*function.parameters, *function.returns)}
         variables = function.variables | (own if self.caller else {})
         self.offsets, self.end = _laid_out(variables, self.start)
-        self.ranks: tuple[int, ...] = ()  # of the calls that lead here, outermost first
+        self.ranks: tuple[int, ...] = ()  # each call's, and a number that tells its callees apart
         if self.caller:
-            self.ranks = (*self.caller.ranks, self.caller.flow.rank[self.call])
+            place = self.caller.flow.rank[self.call], len(self.caller.callees)
+            self.ranks = (*self.caller.ranks, *place)
         for register in self.flow.maybe_unwritten:
             self.registers[register.name] = np.zeros((1, 1), register.dtype)
             self.undefined[register.name] = all_set(register.dtype)

@@ -10,16 +10,24 @@ from ..tensors.element_types import ELEMENT_TYPES, ElementType, uint8_t
 from ..tensors.pointers import Pointer
 from ..tensors.tensor import Tensor
 
-_TYPES = {each.cpp.removeprefix("cute::"): each for each in ELEMENT_TYPES.values()} | {
-    name: ELEMENT_TYPES[same]
-    for name, same in {
-        "int": "int32_t",
-        "unsigned": "uint32_t",
-        "short": "int16_t",
-        "half": "half_t",
-        "__half": "half_t",
-    }.items()
+_OTHER_NAMES = {
+    "int32_t": ["int"],
+    "uint32_t": ["unsigned", "unsigned int"],
+    "int16_t": ["short"],
+    "uint16_t": ["unsigned short"],
+    "int64_t": ["long", "long long"],
+    "uint64_t": ["unsigned long", "unsigned long long", "size_t"],
+    "half_t": ["half", "__half"],
+    "bfloat16_t": ["__nv_bfloat16"],
 }
+_TYPES = {
+    name: dtype
+    for dtype in ELEMENT_TYPES.values()
+    for name in (dtype.cpp.removeprefix("cute::"), *_OTHER_NAMES.get(dtype.name, ()))
+}
+_BESIDE_THE_TYPE = re.compile(
+    r"\b(alignas|__align__)\s*\(([^()]|\([^()]*\))*\)|\b(volatile|static|extern)\b|\w+::"
+)
 
 
 def describe_array(buffer: Buffer, source: str, usual: ElementType | None) -> tuple[Tensor, bool]:
@@ -28,20 +36,27 @@ def describe_array(buffer: Buffer, source: str, usual: ElementType | None) -> tu
     The PTX has only bytes. A type that the source doesn't spell out is taken to be the `usual` one
     of the kernel's arguments.
     """
-    name = re.escape(buffer.name)
-    found = re.search(
-        rf"__shared__[^;]*?(\w+)\s+(?:[^;]*,\s*)?{name}\s*((?:\[[^\]]*\]\s*)*)[,;]", source
-    )
-    declared = _TYPES.get(found[1]) if found else None
-    is_array = bool(
-        found and found[2] and re.search(rf"(class|typename|using)\s+{found[1]}\b", source)
-    )
-    dtype = declared or usual or uint8_t
+    type_name, extents = _declaration(buffer.name, source)
+    dtype = _TYPES.get(type_name) or usual or uint8_t
     count = 8 * buffer.nbytes // dtype.storage_bits
-    inner = [int(extent) for extent in re.findall(r"\]\s*\[(\d+)(?=\])", found[2] if found else "")]
-    is_literal = found and len(inner) == found[2].count("[") - 1 and inner
-    shape = (
-        (count // prod(inner), *inner) if is_literal and count >= prod(inner) else (max(count, 1),)
-    )
-    tensor = Tensor(Pointer(dtype, "smem", buffer), Layout(shape, LayoutRight))
-    return tensor, bool(declared or (usual and is_array))
+    inner = [int(extent) for extent in extents[1:] if extent.isdigit()]
+    if len(inner) < len(extents) - 1 or count < prod(inner):
+        inner = []
+    layout = Layout((max(count // prod(inner), 1), *inner), LayoutRight)
+    is_parameter = extents and re.search(rf"(class|typename)\s+{re.escape(type_name)}\b", source)
+    is_declared = type_name in _TYPES or bool(usual and is_parameter)
+    return Tensor(Pointer(dtype, "smem", buffer), layout), is_declared
+
+
+def _declaration(name: str, source: str) -> tuple[str, list[str]]:
+    """The type and the extents, as they are written, of the shared variable with this name."""
+    for text in re.findall(r"__shared__([^;{]*);", source):
+        found = re.fullmatch(
+            r"\s*([\w ]+?)\s+(\w+\s*(?:[\[,].*)?)", _BESIDE_THE_TYPE.sub(" ", text), re.S
+        )
+        for declared, extents in (
+            re.findall(r"(\w+)\s*((?:\[[^\]]*\]\s*)*)", found[2]) if found else ()
+        ):
+            if found and declared == name:
+                return " ".join(found[1].split()), re.findall(r"\[\s*(.*?)\s*\]", extents)
+    return "", []

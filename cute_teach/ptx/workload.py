@@ -68,7 +68,7 @@ class PtxWorkload(Workload):
         threads = self.geometry.threads
         clocks = 4 * (threads + MAX_MBARRIERS) * self.program.has_partial_barriers
         shared = self.shared_bytes * (1 + 8 * 17 // self.unit)  # with each cell's state and stamps
-        most = _BATCH_BYTES // (threads * (self.bytes_per_thread + 4 * clocks) + 4 * shared)
+        most = _BATCH_BYTES // (threads * (1 + self.bytes_per_thread + 4 * clocks) + 4 * shared)
         return max(min(_BATCH_LANES // threads, most), 1)
 
     def require_short(self) -> None:

@@ -31,7 +31,7 @@ RESULTS = {
     "out[t] = fibonacci(in[t] % 7);": np.array([0, 1, 1, 2, 3, 5, 8])[(T + 1) % 7],
     "int (*f[2])(int) = {negate, square}; out[t] = f[in[t] & 1](t);": np.where(T % 2, -T, T * T),
     "out[t] = swap(s, t);": 63 - T,
-    "int own[9]; for (int i = 0; i < 9; ++i) own[i * in[1] % 9] = i + t; out[t] = own[in[t] % 9];": (
+    "int own[9]; for (int i = 0; i < 9; ++i) own[i * in[1] % 9] = i + t;out[t] = own[in[t] % 9];": (
         (T + 1) * 5 % 9 + T
     ),
     "out[t] = table[t & 3];": np.array([3, 1, 4, 0])[T & 3],
@@ -48,7 +48,8 @@ RESULTS = {
         *(480, 496, 512, 528, 60, 61, 62, 63),
         *range(4, 60),
     ],
-    "s[t] = 0; __syncthreads(); atomicInc((unsigned*)s, 9); __syncthreads(); out[t] = s[0];": 0 * T + 4,
+    "s[t] = 0; __syncthreads(); atomicInc((unsigned*)s, 9); __syncthreads(); out[t] = s[0];": 0 * T
+    + 4,
     'if (t < 16) CP(s + 4 * t, in + 4 * t, t % 5 * 4); CP_WAIT("wait_all"); __syncthreads();'
     "out[t] = s[t];": (T + 1) * (T % 4 < T // 4 % 5),
     "int x; if (t < 40) x = in[t]; __syncthreads(); out[t] = 0; if (in[t] <= 40) out[t] = x;": (
@@ -71,16 +72,18 @@ def test_results(body, go):
         ("s[t] = t;\n out[t] = s[63 - t]; // race", "s[63]"),
         ("out[t] = s[t]; // uninitialized", "s[0]"),
         ("int x; if (in[t] < 9) x = in[2 * t];\n __syncthreads();\n"
-         'asm volatile("st.global.u32 [%0], %1;" :: "l"(out + t), "r"(x)); // uninitialized', "register"),
+         'asm volatile("st.global.u32 [%0], %1;" :: "l"(out + t), "r"(x)); // uninitialized',
+         "register"),
         ("s[5 * t] = t; // outside-allocation\n __syncthreads(); out[t] = s[0];", "s[260]"),
         ("out[t] = in[in[t] * 17]; // outside-allocation", "in[1037]"),
         ("out[t] = *(const int*)(size_t)in[t]; // outside-allocation", "address 0x1,"),
-        ("out[t] = ((const int2*)(in + t))->x * ((const int2*)(in + t))->y; // misaligned", "in[1]"),
+        ("int2 v = *(const int2*)(in + t); out[t] = v.x * v.y; // misaligned", "in[1]"),
         ("out[t] = 1;\n CP(out + 4 * t, in, 16); // wrong-space", "global memory"),
         ('if (t < 16) CP(s + 4 * t, in + 4 * t, 16); CP_WAIT("wait_group 0"); __syncthreads();\n'
          "out[t] = s[t]; // unwaited-async", "cp_async_fence()"),
         ("out[t] = 0;\n atomicAdd(out + 63 - t, 1); // race", "out[63]"),
-        ("extern __shared__ int more[];\n more[t] = 1; // outside-allocation\n out[t] = 1;", "shared="),
+        ("extern __shared__ int more[];\n more[t] = 1; // outside-allocation\n out[t] = 1;",
+         "shared="),
         ("if (t < 32) out[32 * blockIdx.x + t] = 1; // missing-blocks", "out[32]"),
     ],
 )  # fmt: skip
@@ -90,6 +93,19 @@ def test_a_finding_has_the_users_line_and_the_elements_name(body, names):
     assert found(run) == expected and names in run.findings[0].message
 
 
+def test_a_kernel_may_do_nothing():
+    assert cute.cpp_kernel("__global__ void k() {}").simulate(block=32).findings == []
+
+
+def test_an_element_of_a_tiled_argument_has_an_entry_for_each_mode():
+    tiles = cute.tiled_divide(cute.from_numpy(np.zeros((8, 16), np.int32)), (4, 4))
+    kernel = cute.cpp_kernel(
+        "template <class Tensor> __global__ void k(Tensor D) { D(6, 1, 3) = 1; }"
+    )
+    (race,) = kernel.simulate(tiles, block=2).findings
+    assert race.coordinate == (6, 1, 3)
+
+
 def test_a_view_covers_only_its_own_elements():
     source, result = arrays(128)
     kernel, expected = build("out[t + 1] = 1; // outside-tensor")
@@ -97,7 +113,9 @@ def test_a_view_covers_only_its_own_elements():
 
 
 def test_each_thread_prints_in_its_blocks_order(capsys):
-    kernel, _ = build('if (t == 1) { printf("%s %d:", "block", blockIdx.x); printf("%5.1f\\n", .5); }')
+    kernel, _ = build(
+        'if (t == 1) { printf("%s %d:", "block", blockIdx.x); printf("%5.1f\\n", .5); }'
+    )
     kernel.simulate(*arrays(1), grid=2, block=2)
     assert capsys.readouterr().out == "block 0:  0.5\nblock 1:  0.5\n"
 

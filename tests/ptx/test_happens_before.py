@@ -27,7 +27,9 @@ class Program:
         self.accesses, self.has_race, self.barriers = [], False, itertools.count(1)
 
     def emit(self, thread, text):
-        self.code[thread[0]].append(f"setp.eq.u32 %p1, %r0, {32 * thread[0] + thread[1]}; @%p1 {text};")
+        self.code[thread[0]].append(
+            f"setp.eq.u32 %p1, %r0, {32 * thread[0] + thread[1]}; @%p1 {text};"
+        )
 
     def order(self, senders, receivers):
         news = set().union(*(self.known[thread] for thread in senders))
@@ -42,7 +44,9 @@ class Program:
         self.known[thread].add(len(self.accesses))
         self.accesses.append((cell, writes))
         place = f"[cells+{4 * cell}]"
-        self.emit(thread, f"st.shared.u32 {place}, %r0" if writes else f"ld.shared.u32 %r2, {place}")
+        self.emit(
+            thread, f"st.shared.u32 {place}, %r0" if writes else f"ld.shared.u32 %r2, {place}"
+        )
 
     def meet(self, text, waiting, arriving=()):
         for warps, verb in (waiting, "sync"), (arriving, "arrive"):
@@ -60,7 +64,9 @@ class Program:
         self.order([sender], [receiver])
 
     def ptx(self, order):
-        text = HEAD + "".join(f"@%p0 mbarrier.init.shared.b64 [bars+{8 * i}], 1;\n" for i in range(16))
+        text = HEAD + "".join(
+            f"@%p0 mbarrier.init.shared.b64 [bars+{8 * i}], 1;\n" for i in range(16)
+        )
         text += "barrier.sync 0;\n"
         for warp in order:
             text += f"setp.ne.u32 %p3, %r1, {warp}; @%p3 bra AFTER{warp};\n"
@@ -73,7 +79,9 @@ def random_program(rng):
     threads = list(program.known)
     for _ in range(rng.randint(3, 14)):
         a, b = rng.sample(range(WARPS), 2)
-        match rng.choice(["access"] * 4 + ["warp", "named", "arrive", "mbarrier", "mbarrier", "block"]):
+        match rng.choice(
+            ["access"] * 4 + ["warp", "named", "arrive", "mbarrier", "mbarrier", "block"]
+        ):
             case "access":
                 program.access(rng.choice(threads), rng.randrange(2), rng.random() < 0.3)
             case "warp":
@@ -97,4 +105,8 @@ def test_races_follow_happens_before_in_any_order_of_the_warps(seed):
     for warps in order, order[::-1]:
         kernel = PtxKernel("k", program.ptx(warps), "k", "C++", "k.cu", "")
         run = Run(ptx_workload(kernel, [], [], {}, Geometry.of(2, 32 * WARPS), 0))
-        assert {finding.kind for finding in run.findings} == {"race"} if program.has_race else not run.findings
+        assert (
+            {finding.kind for finding in run.findings} == {"race"}
+            if program.has_race
+            else not run.findings
+        )

@@ -34,6 +34,7 @@ STORE = """\
     if (t == 0) {{ SEND(out + 64 * n, s, 256); {sent}; }} {at_send}
     __syncthreads();
   }}"""
+UNWAITED = "// unwaited-async"
 RIGHT = {
     NAMED: {"count": 64, "emptied": "SYNC(2, 64)"},
     PIPELINE: {
@@ -97,13 +98,15 @@ def test_a_right_kernel_copies_and_has_no_finding(name, go):
     [
         (NAMED, {"count": 96, "at_full": "// deadlock"}, "64 of its 96 threads"),
         (NAMED, {"emptied": "", "at_write": "// race"}, "No barrier orders"),
-        (PIPELINE, {"nbytes": 256, "at_wait": "// deadlock"}, "1 of its 1 arrival and still expects 128"),
-        (PIPELINE, {"nbytes": 64, "at_read": "// unwaited-async"}, "expect 64 bytes, and its copies bring 128"),
+        (PIPELINE, {"nbytes": 256, "at_wait": "// deadlock"}, "still expects 128 bytes"),
+        (PIPELINE, {"nbytes": 64, "at_read": UNWAITED}, "64 bytes, and its copies bring 128"),
         (PIPELINE, {"arrivals": 64, "at_empty": "// deadlock"}, "phase 0, which has 32 of its 64"),
-        (PIPELINE, {"arrivals": 1, "at_signal": "// race"}, "already has all of its 1 arrival"),
+        (PIPELINE, {"arrivals": 1, "at_signal": "// race"}, "empty[0] after a phase has had its 1"),
         (PIPELINE, {"emptied": "WAIT(empty[n % 2], n / 2)", "at_wait": "// deadlock"}, "parity"),
-        (PIPELINE, {"emptied": "", "at_fetch": "// unwaited-async"}, "Only a wait on"),
-        (PIPELINE, {"wait": "WAIT(full[n % 2], 0)", "at_read": "// unwaited-async"}, "parity"),
+        (PIPELINE, {"emptied": "", "at_fetch": UNWAITED}, "filled again"),
+        (PIPELINE, {"wait": "", "at_read": UNWAITED}, "Only a wait on the mbarrier full[0]"),
+        (PIPELINE, {"wait": "WAIT(full[n % 2], 0)", "at_read": UNWAITED}, "parity"),
+        (PIPELINE, {"wait": "WAIT(full[n % 2], 1)", "at_read": UNWAITED}, "parity"),
         (STORE, {"fence": "", "at_send": "// missing-fence"}, "no proxy fence follows"),
         (STORE, {"sent": "", "at_write": "// unwaited-async"}, "bulk store from it"),
     ],
@@ -111,7 +114,9 @@ def test_a_right_kernel_copies_and_has_no_finding(name, go):
 def test_a_mistake_is_named_on_its_line(template, changes, says):
     kernel, expected = build(filled(template, **changes))
     run = kernel.simulate(*arrays(128), block=64)
-    named = [finding.message for finding in run.findings if (finding.kind, finding.line) in expected]
+    named = [
+        finding.message for finding in run.findings if (finding.kind, finding.line) in expected
+    ]
     assert named and says in named[0], run
     assert bool(run.must_not_launch) == (template is not STORE)
 
