@@ -12,11 +12,12 @@ from ..tensors.tensor import Tensor, span_of
 from .arithmetic import INT_MAX
 from .intrinsics import Axis
 from .program import Program
-from .syntax import as_constant
-from .values import Storage, Value
+from .refusals import only_in_cpp
+from .syntax import as_constant, is_tma
+from .values import Storage
 
 
-def check_arguments(program: Program, args: Sequence[object]) -> dict[str, Value]:
+def check_arguments(program: Program, args: Sequence[object]) -> dict[str, object]:
     """The arguments by name, as the type checker sees them."""
     names = program.parameters
     if len(args) != len(names):
@@ -24,10 +25,13 @@ def check_arguments(program: Program, args: Sequence[object]) -> dict[str, Value
             f"{program.name} takes {len(names)} arguments ({', '.join(names)}), not {len(args)}.",
             fix="Give the launch's shape by keyword: grid=..., block=...",
         )
+    for name, arg in zip(names, args, strict=True):
+        if is_tma(arg):
+            raise only_in_cpp(f"use TMA, which the argument {name} is made for")
     return {name: check_argument(name, arg) for name, arg in zip(names, args, strict=True)}
 
 
-def check_argument(name: str, arg: object) -> Value:
+def check_argument(name: str, arg: object) -> object:
     if isinstance(arg, Pointer):
         return _in_own_storage(name, arg)
     if isinstance(arg, Tensor) and isinstance(arg.pointer, Pointer):
@@ -44,11 +48,11 @@ def check_argument(name: str, arg: object) -> Value:
             fix="Pass its shape, and call make_identity_tensor in the kernel.",
         )
     value = as_constant(arg)
-    if value is NotImplemented or any(isinstance(leaf, Axis) for leaf in leaves(value)):
+    if value is NotImplemented or isinstance(value, Axis):
         raise CuteError(
             f"The argument {name} is a {type(arg).__name__}, which a kernel can't take.",
-            fix="Wrap an array: cute.from_numpy(array). Integers, tuples, layouts and TiledCopies "
-            "pass as they are.",
+            fix="Wrap an array: cute.from_numpy(array). Integers, tuples, layouts, TiledCopies "
+            "and TiledMMAs pass as they are.",
         )
     if any(isinstance(leaf, int | Dyn) and abs(int(leaf)) > INT_MAX for leaf in leaves(value)):
         raise CuteError(f"The argument {name}, {value}, doesn't fit in a C++ int.")

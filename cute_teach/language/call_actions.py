@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..algebra.errors import CuteError
@@ -10,7 +11,9 @@ from ..algebra.integers import Dyn, as_static
 from ..tensors.printing import require_printable
 from .actions import Action, Pause, Transfer
 from .known_function import Call
-from .values import is_data
+from .predicates import FROM_COORDINATES, FlagPredicate
+from .refusals import depends_on_data, only_in_cpp
+from .values import holds_flags, is_data
 
 if TYPE_CHECKING:
     from .statements import Statements
@@ -18,6 +21,19 @@ if TYPE_CHECKING:
 
 def copy(walk: Statements, call: Call) -> Action:
     return walk.copy(call.node, call.known.name, call.args)
+
+
+def copy_if(walk: Statements, call: Call) -> Action:
+    args = list(call.args)
+    if len(args) >= 3 and is_data(flags := args[-3]):
+        if flags.pointer.space != "rmem":
+            raise depends_on_data("load a predicate from memory", FROM_COORDINATES)
+        if not holds_flags(flags):
+            raise only_in_cpp(
+                f"take registers of {flags.pointer.dtype} as a predicate", "Make them of bool_t."
+            )
+        args[-3] = FlagPredicate(flags, (), partial(walk.flags_at, call.node, flags))
+    return walk.copy(call.node, call.known.name, args)
 
 
 def fill(walk: Statements, call: Call) -> Action:

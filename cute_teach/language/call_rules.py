@@ -96,7 +96,8 @@ def ceil_div(evaluator: Evaluator, call: Call) -> object:
 
 
 def elem_less(evaluator: Evaluator, call: Call) -> object:
-    return truth(call.known.function(*call.args), tuples.all_static(tuple(call.args)))
+    a, b = (tuples.as_int_tuple(arg, "what elem_less compares") for arg in call.args)
+    return truth(tuples.elem_less(a, b), tuples.all_static((a, b)))
 
 
 def thread0(evaluator: Evaluator, call: Call) -> object:

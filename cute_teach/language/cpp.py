@@ -4,7 +4,6 @@ import ast
 import re
 import textwrap
 from dataclasses import dataclass
-from typing import Any
 
 from ..tensors.element_types import ElementType
 from .checked_kernel import CheckedKernel
@@ -143,7 +142,9 @@ class _Body:
                 self.lines.append("")
         self.passed = max(self.passed, until)
 
-    def emit(self, text: str, depth: int, node: Any, last_line: Any) -> None:
+    def emit(self, text: str, depth: int, node: ast.stmt, last: ast.stmt | ast.expr) -> None:
+        """`text` stands for `node`, as far as the end of `last`."""
+        last_line = last.end_lineno or last.lineno
         comments = self.checked.program.comments
         beside = [comments[n] for n in range(self.passed + 1, last_line + 1) if n in comments]
         self.lines.append("  " * depth + text + ("  " + comment("".join(beside)) if beside else ""))
@@ -161,7 +162,7 @@ class _Body:
             case ast.For():
                 self.loop(node, depth)
             case _:
-                self.emit(self.simple(node) + ";", depth, node, node.end_lineno)
+                self.emit(self.simple(node) + ";", depth, node, node)
 
     def as_comment(self, text: str, node: ast.stmt, depth: int) -> None:
         self.lines += ["  " * depth + comment(" " + line.strip()) for line in text.splitlines()]
@@ -194,7 +195,7 @@ class _Body:
             head = f"if constexpr (bool(CUTE_STATIC_V({test})))"
         else:
             head = f"if ({test})"
-        self.emit(f"{lead}{head} {{", depth, node, node.test.end_lineno)
+        self.emit(f"{lead}{head} {{", depth, node, node.test)
         self.block(node.body, depth + 1)
         match node.orelse:
             case [ast.If() as other] if other not in self.checked.dead:
@@ -219,9 +220,10 @@ class _Body:
         name = self.names[node.target.id]
         step = f"{name} += {texts[2]}" if len(texts) == 3 else f"++{name}"
         falling = len(given) == 3 and type(given[2]) is int and given[2] < 0
-        if all(type(bound) is int for bound in given) and len(range(*given)) <= MAX_UNROLLED:
+        static = [bound for bound in given if type(bound) is int]
+        if len(static) == len(given) and len(range(*static)) <= MAX_UNROLLED:
             self.lines.append("  " * depth + "CUTE_UNROLL")
         head = f"for (int {name} = {start}; {name} {'>' if falling else '<'} {stop}; {step}) {{"
-        self.emit(head, depth, node, node.iter.end_lineno)
+        self.emit(head, depth, node, node.iter)
         self.block(node.body, depth + 1)
         self.lines.append("  " * depth + "}")

@@ -1,7 +1,6 @@
 """A kernel's arguments cross to the GPU as pointers, and an `int` for each run-time integer."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..algebra.basis import Basis
 from ..algebra.integers import Dyn
@@ -31,7 +30,7 @@ def typed_pointer(maker: str, dtype: ElementType, untyped: str) -> str:
     return f"{maker}(reinterpret_cast<{dtype.cpp}*>({untyped}))"
 
 
-def constant(value: Any) -> str:
+def constant(value: object) -> str:
     if isinstance(value, bool):
         return f"cute::{str(value).lower()}_type{{}}"
     if isinstance(value, tuple):
@@ -49,7 +48,7 @@ class Arguments:
         self.names = names
         self.parameters: list[Parameter] = []
 
-    def rebuild(self, value: Any, name: str) -> str:
+    def rebuild(self, value: object, name: str) -> str:
         if isinstance(value, Tensor):
             parts = self.rebuild(value.pointer, name), self.rebuild(value.layout, name)
             return "make_tensor({},\n                  {})".format(*parts)

@@ -1,13 +1,14 @@
 """Python expressions as CuTe C++. Real CuTe does all partitioning: no offset is worked out here."""
 
 import ast
-from typing import Any
 
 from ..algebra.integers import Dyn
 from ..algebra.strides import Major
 from ..algebra.tuples import leaves
 from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ElementType
+from ..tensors.source_text import MadeByCall, SelfWritten
+from ..tensors.tensor import Tensor
 from .checked_kernel import CheckedKernel
 from .cpp_arguments import constant
 from .cpp_names import Names
@@ -31,12 +32,13 @@ class Expressions:
         self.constants: dict[str, str] = {}  # the captured ones, by their C++ names
         self.uses_in_bounds = False
 
-    def value(self, node: ast.AST) -> Any:
+    def value(self, node: ast.AST) -> object:
         return self.checked.values.get(node, NotImplemented)
 
     def text(self, node: ast.expr) -> str:
         value, node = self.value(node), self.checked.chosen(node)
-        if isinstance(value, ElementType | CopyOp | Major):
+        is_mma_op = isinstance(value, SelfWritten) and not isinstance(value, MadeByCall)
+        if is_mma_op or isinstance(value, ElementType | CopyOp | Major):
             return constant(value)
         if captured := self.checked.captured.get(node):
             if isinstance(captured.value, Axis):
@@ -72,10 +74,10 @@ class Expressions:
         )
         return self.text(node) if simple else f"int({self.text(node)})"
 
-    def as_element(self, node: ast.expr, tensor: Any) -> str:
+    def as_element(self, node: ast.expr, tensor: object) -> str:
         """A value to store in `tensor`, converted as the simulator converts it."""
         value = self.value(node)
-        if isinstance(value, Element) or tensor is NotImplemented:
+        if isinstance(value, Element) or not isinstance(tensor, Tensor):
             return self.text(node)
         dtype = tensor.pointer.dtype
         number = self.text(node) if isinstance(value, float) else self.as_int(node)
@@ -127,7 +129,7 @@ class Expressions:
         angled = f"<{', '.join(getattr(x, 'cpp', str(x)) for x in template)}>" if template else ""
         return f"{known.cpp}{angled}({self.listed(passed)})"
 
-    def known(self, node: ast.expr) -> Any:
+    def known(self, node: ast.expr) -> object:
         """A value that the C++ must spell out. Without it there is no source to show."""
         if node not in self.checked.values:
             assert self.checked.error

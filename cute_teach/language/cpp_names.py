@@ -13,7 +13,8 @@ _RESERVED = frozenset(
     main cute cutlass cuda std threadIdx blockIdx blockDim gridDim warpSize dim3 NULL NDEBUG EOF
     CHAR_BIT offsetof errno linux unix E Int Layout LayoutLeft LayoutRight Shape Stride Swizzle
     Copy_Atom UniversalCopy DefaultCopy composition make_layout make_tuple make_tensor make_gmem_ptr
-    make_tiled_copy make_tiled_copy_impl in_bounds shared_bytes shared_start
+    make_tiled_copy make_tiled_copy_impl make_tiled_mma MMA_Atom UniversalFMA ComposedLayout
+    smem_ptr_flag_bits in_bounds shared_bytes shared_start
     half half2 nv_half nv_half2 nv_bfloat16 nv_bfloat162 va_list CUuuid libraryPropertyType
     MAJOR_VERSION MINOR_VERSION PATCH_LEVEL CUDARTAPI IF_DEVICE_OR_CUDACC NAN INFINITY
     """.split()  # noqa: SIM905

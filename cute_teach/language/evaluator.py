@@ -2,32 +2,34 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from collections.abc import Mapping as Names
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ..algebra.arrays import Bools
+from ..algebra.arrays import Bools, Ints
 from ..algebra.errors import CuteError
-from ..algebra.integers import Dyn, as_static, choose
+from ..algebra.integers import Dyn, as_integer, as_static, choose
 from ..algebra.layout import Layout, Mapping
 from ..algebra.swizzle import Swizzle
-from ..algebra.tuples import IntTuple, as_int_tuple, has_blank
+from ..algebra.tuples import Coord, as_int_tuple, has_blank
 from ..tensors.element_types import ElementType
 from ..tensors.memory import Allocation
+from ..tensors.pointers import Pointer
 from ..tensors.predicate import Predicate
 from ..tensors.tensor import Tensor
-from ..tensors.tiled_copy import ThrCopy, TiledCopy
 from . import arithmetic
-from .arithmetic import Truth, holds, integer, truth
+from .arithmetic import Truth, holds, integer, require_no_element, truth
 from .call_rules import require_arguments, require_no_tensors
 from .checked_kernel import CheckedKernel
 from .function_table import METHODS
 from .intrinsics import Axis
 from .known_function import Call
-from .values import Element, Storage, Value, is_data
+from .predicates import offset_of
+from .refusals import only_in_cpp
+from .values import Element, Storage, holds_flags, is_data
 
 
 class Evaluator(ABC):
@@ -36,7 +38,7 @@ class Evaluator(ABC):
     def __init__(
         self,
         checked: CheckedKernel,
-        arguments: Names[str, Value],
+        arguments: Names[str, object],
         allocations: MutableMapping[ast.AST, Allocation],
     ) -> None:
         self.checked, self.names, self.allocations = checked, dict(arguments), allocations
@@ -48,22 +50,26 @@ class Evaluator(ABC):
     @abstractmethod
     def is_thread0(self) -> Bools: ...
 
+    @abstractmethod
+    def flags_at(self, node: ast.expr, flags: Tensor, at: Ints) -> Bools:
+        """What `node` reads of a predicate, at these offsets from the first of its registers."""
+
     # A walk that follows each tensor's lineage overrides these three.
     def named(self, tensor: Tensor, name: str) -> Tensor:
         return tensor
 
-    def indexed(self, parent: Tensor, part: Tensor, coord: IntTuple) -> Tensor:
+    def indexed(self, parent: Tensor, part: Tensor, coord: Coord) -> Tensor:
         return part
 
     def derived(
-        self, result: Value, function: Callable[..., Value], args: Sequence[Value]
-    ) -> Value:
+        self, result: object, function: Callable[..., object], args: Sequence[object]
+    ) -> object:
         return result
 
-    def values(self, *nodes: ast.expr) -> list[Any]:
+    def values(self, *nodes: ast.expr) -> list[object]:
         return [self.value(node) for node in nodes]
 
-    def value(self, node: ast.expr) -> Any:
+    def value(self, node: ast.expr) -> object:
         if captured := self.checked.captured.get(node):
             value = captured.value
             return self.built_in(value) if isinstance(value, Axis) else self.fitting(value)
@@ -82,21 +88,41 @@ class Evaluator(ABC):
                 return self.fitting(self.call(node))
         return self.operation(node)
 
-    def fitting(self, value: Any) -> Any:
+    def fitting(self, value: object) -> object:
         if type(value) is tuple:
             return tuple(map(self.fitting, value))
-        return arithmetic.fitting(value, self.mask) if type(value) in (int, Dyn) else value
+        return arithmetic.fitting(value, self.mask) if isinstance(value, int | Dyn) else value
 
-    def tuple_of(self, nodes: list[ast.expr]) -> tuple[Any, ...]:
+    def tuple_of(self, nodes: list[ast.expr]) -> tuple[object, ...]:
         entries = tuple(self.values(*nodes))
-        if any(isinstance(entry, Tensor | Element) for entry in entries):
+        for entry in entries:
+            require_no_element(entry, "make a tuple or a coordinate of")
+        if any(isinstance(entry, Tensor) for entry in entries):
             raise CuteError("A tuple in a kernel can't hold tensors.", fix="Name each on its own.")
         if any(isinstance(entry, ElementType) for entry in entries):
             raise CuteError("A tuple in a kernel can't hold types.", fix="Name each on its own.")
         return entries
 
-    def operation(self, node: ast.expr) -> Any:
+    def condition(self, node: ast.expr) -> object:
+        """The value of what is tested, where an element of a predicate counts as true or false."""
+        (value,) = self.values(node)
+        if isinstance(value, Element) and holds_flags(value.tensor):
+            return truth(self.flags_at(node, value.tensor, offset_of(value.tensor)), False)
+        require_no_element(value, "test")
+        return value
+
+    @contextmanager
+    def only(self, lanes: Bools) -> Iterator[None]:
+        before, self.mask = self.mask, self.mask & lanes
+        try:
+            yield
+        finally:
+            self.mask = before
+
+    def operation(self, node: ast.expr) -> object:
         match node:
+            case ast.UnaryOp(op=ast.Not() as op, operand=operand):
+                return arithmetic.unary(op, self.condition(operand), self.mask)
             case ast.UnaryOp(op=op, operand=operand):
                 return arithmetic.unary(op, self.values(operand)[0], self.mask)
             case ast.BinOp(left=left, op=op, right=right):
@@ -104,22 +130,25 @@ class Evaluator(ABC):
                 return arithmetic.binary(op, a, b, self.mask)
             case ast.Compare():
                 return self.comparison(node)
-            case ast.IfExp(test=test, body=first, orelse=second):
-                if isinstance(condition := self.values(test)[0], int):
-                    return self.values(first if condition else second)[0]
-                taken = holds(condition)
-                a, b = self.value_where(taken, first), self.value_where(~taken, second)
-                if isinstance(a, Mapping | TiledCopy | tuple):
-                    raise CuteError(
-                        "A run-time condition chooses only between integers.",
-                        why="In C++ the two sides may be of different types.",
-                        fix="Choose an index and slice with that, or write an if statement.",
-                    )
-                return choose(taken, integer(a), integer(b))
+            case ast.IfExp():
+                return self.choice(node)
         assert isinstance(node, ast.BoolOp)
         return self.short_circuit(node)
 
-    def comparison(self, node: ast.Compare) -> Any:
+    def choice(self, node: ast.IfExp) -> object:
+        if isinstance(test := self.condition(node.test), int):
+            return self.values(node.body if test else node.orelse)[0]
+        taken = holds(test)
+        a, b = self.value_where(taken, node.body), self.value_where(~taken, node.orelse)
+        if not (isinstance(a, int | Dyn) and isinstance(b, int | Dyn)):
+            raise only_in_cpp(
+                "choose at run time between anything but integers",
+                "Choose an index and slice with that, or write an if statement.",
+                why="C++ allows that if both sides have one type, and each layout is a type.",
+            )
+        return choose(taken, integer(a), integer(b))
+
+    def comparison(self, node: ast.Compare) -> object:
         """In a < b < c, only the lanes for which a < b compute c."""
         left, right = self.values(node.left, node.comparators[0])
         tests = [arithmetic.compare(node.ops[0], left, right)]
@@ -130,18 +159,16 @@ class Evaluator(ABC):
             so_far = so_far & holds(tests[-1])
         return truth(so_far, _all_bools(tests))
 
-    def value_where(self, lanes: Any, node: ast.expr) -> Any:
-        before, self.mask = self.mask, self.mask & lanes
-        try:
+    def value_where(self, lanes: Bools, node: ast.expr) -> object:
+        with self.only(lanes):
             return self.values(node)[0]
-        finally:
-            self.mask = before
 
-    def short_circuit(self, node: ast.BoolOp) -> Any:
+    def short_circuit(self, node: ast.BoolOp) -> object:
         goes_on = isinstance(node.op, ast.And)  # the value that leaves the answer open
-        undecided, tests = np.True_, []
+        undecided, tests = np.ones((), bool), []
         for operand in node.values:
-            tests.append(self.value_where(undecided, operand))
+            with self.only(undecided):
+                tests.append(self.condition(operand))
             if not isinstance(tests[-1], bool | Truth):
                 raise CuteError(
                     f"`and` and `or` join conditions, and {ast.unparse(operand)} is none.",
@@ -153,22 +180,30 @@ class Evaluator(ABC):
         result = undecided == goes_on
         return (not goes_on) if settled else truth(result, _all_bools(tests))
 
-    def subscript(self, owner: Any, index: Any) -> Any:
+    def subscript(self, owner: object, index: object) -> object:
         if type(owner) is tuple:
-            if not -len(owner) <= as_static(index, "an index into a tuple") < len(owner):
-                raise CuteError(f"A tuple of {len(owner)} entries has no entry {index}.")
-            return owner[index]
+            require_no_element(index, "index with")
+            if not -len(owner) <= (entry := as_static(index, "an index into a tuple")) < len(owner):
+                raise CuteError(f"A tuple of {len(owner)} entries has no entry {entry}.")
+            return owner[entry]
+        if isinstance(owner, Pointer):
+            instead = "Index a tensor over it: make_tensor(pointer, count)."
+            raise only_in_cpp("index a bare pointer", instead)
         if not isinstance(owner, Tensor | Predicate):
             raise CuteError(f"Only a tuple or a tensor takes [...], not {owner!r:.80}.")
         return self.at(owner, index)
 
-    def at(self, owner: Any, coord: Any) -> Any:
+    def at(self, owner: object, index: object) -> object:
         if not isinstance(owner, Mapping | Swizzle):
             raise CuteError(f"A kernel can't call {owner!r:.80}.")
+        require_no_element(index, "index with")
+        if isinstance(owner, Swizzle):
+            return owner(as_integer(index, "what a swizzle takes"))
+        coord = as_int_tuple(index, "a coordinate", blanks=True)
         if not is_data(owner):
             found = owner(coord)
-            return truth(found, False) if isinstance(found, bool | np.bool_ | np.ndarray) else found
-        coord = as_int_tuple(coord, "a coordinate", blanks=True)
+            is_test = isinstance(owner, Predicate) and not has_blank(coord)
+            return truth(found, False) if is_test else found
         if has_blank(coord):
             part = owner.sliced(coord)
         else:
@@ -176,7 +211,7 @@ class Evaluator(ABC):
         part = self.indexed(owner, part, coord)
         return part if has_blank(coord) else Element(part)
 
-    def call(self, node: ast.Call) -> Any:
+    def call(self, node: ast.Call) -> object:
         function = node.func
         if node in self.checked.functions:
             call = self.checked_call(node)
@@ -185,26 +220,36 @@ class Evaluator(ABC):
             return self.apply(call.known.function, call.args)
         if isinstance(function, ast.Attribute) and function.attr in METHODS:
             owner, *args = self.values(function.value, *node.args)
-            method = _attribute(owner, function.attr)
-            if function.attr == "with_shape":
-                require_no_tensors("with_shape", [owner])
-            require_arguments(method, args)
-            if isinstance(owner, ThrCopy):
-                return self.apply(method, args)
-            return self.apply(lambda x, *rest: getattr(x, function.attr)(*rest), [owner, *args])
+            return self.call_method(owner, function.attr, args)
         owner, *args = self.values(function, *node.args)
+        for arg in args:
+            require_no_element(arg, "index with")
         return self.at(owner, args[0] if len(args) == 1 else tuple(args))
+
+    def call_method(self, owner: object, name: str, args: Sequence[object]) -> object:
+        method = _attribute(owner, name)
+        assert callable(method)
+        if name == "with_shape":
+            require_no_tensors(name, [owner])
+        require_arguments(method, args)
+        for arg in args:
+            require_no_element(arg)
+        if isinstance(owner, Tensor):  # so that its lineage can do the same to its coordinates
+            return self.apply(lambda x, *rest: getattr(x, name)(*rest), [owner, *args])
+        return self.apply(method, args)
 
     def checked_call(self, node: ast.Call) -> Call:
         call = Call(self.checked.functions[node], node, self.values(*node.args))
         require_arguments(call.known.function, call.args)
+        for arg in () if call.known.act else call.args:
+            require_no_element(arg)
         if call.known.layouts_only:
             require_no_tensors(call.known.name, call.args)
         if call.known.check:
             call.known.check(call)
         return call
 
-    def apply(self, function: Callable[..., Value], args: Sequence[Value]) -> Value:
+    def apply(self, function: Callable[..., object], args: Sequence[object]) -> object:
         try:
             result = function(*args)
         except CuteError as refusal:
@@ -215,7 +260,7 @@ class Evaluator(ABC):
                 raise refusal from None
         return self.derived(result, function, args)
 
-    def positive_where_idle(self, value: Any) -> Any:
+    def positive_where_idle(self, value: object) -> object:
         """A lane that an `if` keeps away may hold an extent or a divisor of 0, and do no harm."""
         if type(value) is tuple:
             return tuple(map(self.positive_where_idle, value))
@@ -231,11 +276,11 @@ class Evaluator(ABC):
         return Tensor(replace(tensor.memory_pointer, allocation=buffer), tensor.layout)
 
 
-def _all_bools(tests: list[Any]) -> bool:
+def _all_bools(tests: Sequence[object]) -> bool:
     return all(isinstance(test, bool) for test in tests)
 
 
-def _attribute(owner: Any, name: str) -> Any:
+def _attribute(owner: object, name: str) -> object:
     if not hasattr(owner, name):
         raise CuteError(
             f"A {type(owner).__name__} has no {name}.",

@@ -1,18 +1,25 @@
 """What only a running thread has: its place in the grid, shared memory, barriers."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ..algebra.errors import CuteError
+from ..algebra.integers import Dyn, Int
 from ..tensors.element_types import ElementType
+from ..tensors.pointers import Pointer
 
 
 @dataclass(frozen=True, repr=False)
-class Axis:
-    """One of `threadIdx.x`, `blockDim.y` and so on."""
+class Axis(Dyn):
+    """One of `threadIdx.x`, `blockDim.y` and so on: a run-time integer that only a kernel has."""
 
     variable: str
     index: int
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name == "value":
+            _only_in_kernels(repr(self))
+        raise AttributeError(f"{self!r} is an integer, and has no {name}.")
 
     def __repr__(self) -> str:
         return f"{self.variable}.{'xyz'[self.index]}"
@@ -20,9 +27,9 @@ class Axis:
 
 @dataclass(frozen=True)
 class Dim3:
-    x: Any
-    y: Any
-    z: Any
+    x: Dyn
+    y: Dyn
+    z: Dyn
 
 
 threadIdx, blockIdx, blockDim, gridDim = (
@@ -38,8 +45,8 @@ def _only_in_kernels(name: str) -> NoReturn:
     )
 
 
-def shared_memory(dtype: ElementType, count: int) -> Any:
-    """A pointer to `count` new elements that all threads of a block share."""
+def shared_memory(dtype: ElementType, count: Int) -> Pointer:
+    """A pointer to `count` new elements that all threads of a block share. `count` is static."""
     _only_in_kernels("shared_memory")
 
 
@@ -53,11 +60,11 @@ def cp_async_fence() -> None:
     _only_in_kernels("cp_async_fence")
 
 
-def cp_async_wait(pending: int) -> None:
+def cp_async_wait(pending: Int) -> None:
     """Wait until at most `pending` of this thread's newest groups are still on their way."""
     _only_in_kernels("cp_async_wait")
 
 
-def thread0() -> Any:
+def thread0() -> bool:
     """True for the first thread of the first block."""
     _only_in_kernels("thread0")

@@ -29,6 +29,7 @@ class KnownFunction:
     in_parse: bool = True
     in_kernels: bool = True
     instead: str = ""  # what a kernel writes in its place
+    needs_cpp: bool = False  # a Python kernel has no way to use it, or its result
 
     cpp_name: str = ""
     template_from: int | None = None  # from this one on, its arguments are template arguments

@@ -9,7 +9,7 @@ from collections import ChainMap
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from types import FunctionType
 
 from ..algebra.errors import CuteError
 
@@ -18,7 +18,7 @@ from ..algebra.errors import CuteError
 class Program:
     """Lines are numbered as in the file or the notebook cell."""
 
-    function: Callable[..., Any]
+    function: FunctionType
     definition: ast.FunctionDef
     lines: dict[int, str]
     comments: dict[int, str]
@@ -36,7 +36,7 @@ class Program:
         """Does the body still hold a `...`, as an exercise's stub does?"""
         return any(map(is_blank, ast.walk(self.definition)))
 
-    def surroundings(self) -> Mapping[str, Any]:
+    def surroundings(self) -> Mapping[str, object]:
         """What the names from outside the body stand for now."""
         enclosing = {}
         cells = self.function.__closure__ or ()
@@ -48,17 +48,22 @@ class Program:
     def place(self, line: int) -> str:
         return f"line {line} of {self.name}: {self.lines[line].strip()}"
 
-    def refuse(self, node: Any, what: str, why: str = "", fix: str = "") -> CuteError:
-        error = CuteError(what, why=why, fix=fix)
-        error.place = self.place(node.lineno)
+    def at(self, line: int, error: CuteError) -> CuteError:
+        """`error`, which now cites `line` unless it cites one already."""
+        error.place = error.place or self.place(line)
         return error
+
+    def refuse(
+        self, node: ast.stmt | ast.expr, what: str, why: str = "", fix: str = ""
+    ) -> CuteError:
+        return self.at(node.lineno, CuteError(what, why=why, fix=fix))
 
 
 def is_blank(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and node.value is Ellipsis
 
 
-def read_program(function: Callable[..., Any]) -> Program:
+def read_program(function: Callable[..., object]) -> Program:
     if not inspect.isfunction(function) or function.__name__ == "<lambda>":
         raise CuteError(f"@kernel goes above a function made with def, not {function!r:.60}.")
     try:

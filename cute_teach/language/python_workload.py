@@ -19,7 +19,7 @@ from .checked_kernel import CheckedKernel
 from .cpp import translate
 from .intrinsics import Axis
 from .step_count import require_short_run
-from .values import Storage, Value
+from .values import Storage
 from .walker import LineageWalker, Walker
 
 
@@ -33,13 +33,17 @@ class PythonWorkload(Workload):
         return self._walker(lanes, LineageWalker if with_lineage else Walker).events()
 
     def _walker(self, lanes: Lanes, kind: type[Walker] = Walker) -> Walker:
-        arguments: dict[str, Value] = self.checked.arguments | self.pointers | self.tensors
+        arguments: dict[str, object] = self.checked.arguments | self.pointers | self.tensors
         return kind(self.checked, arguments, self.allocated, lanes)
 
     def require_short(self) -> None:
         at_once = blocks_per_batch(self)
-        walkers = map(self._walker, self.geometry.batches(at_once))
-        self.steps = require_short_run(self, walkers, -(-self.geometry.blocks // at_once))
+        self.steps = require_short_run(
+            self,
+            self.checked,
+            lambda: map(self._walker, self.geometry.batches(at_once)),
+            -(-self.geometry.blocks // at_once),
+        )
 
     def axes_read(self, variable: str) -> list[int]:
         axes = (each.value for each in self.checked.captured.values())
@@ -90,6 +94,8 @@ def _measure(work: PythonWorkload) -> None:
         storage: work.allocated[call] for call, storage in checked.storage.items()
     }
     for transfer in checked.transfers:
+        if checked.is_predicate(transfer.dst) and checked.hides_predicates:
+            continue
         for tensor, writes in (transfer.src, False), (transfer.dst, True):
             if tensor and isinstance(storage := tensor.pointer.allocation, Storage):
                 argument = None if storage in local else work.pointers[storage.name].argument

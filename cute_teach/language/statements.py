@@ -22,7 +22,8 @@ from ..tensors.tensor import Tensor, make_tensor, require_tensor
 from .actions import Action, Declaration, Transfer
 from .arithmetic import holds, integer
 from .evaluator import Evaluator
-from .values import Element, Value, is_data, is_new_registers
+from .refusals import depends_on_data, only_in_cpp
+from .values import Element, is_data, is_new_registers
 
 MAX_TRIPS = 1 << 16
 MAX_PER_THREAD = 1 << 22  # elements that one thread moves in one statement
@@ -42,7 +43,7 @@ class Statements(Evaluator):
             try:
                 yield from self.statement(statement)
             except CuteError as error:
-                error.place = error.place or self.checked.program.place(statement.lineno)
+                self.checked.program.at(statement.lineno, error)
                 raise error.with_traceback(None) from None
 
     def statement(self, node: ast.stmt) -> Iterator[Action]:
@@ -78,12 +79,12 @@ class Statements(Evaluator):
         else:
             self.names[name] = value
 
-    def unpack(self, targets: list[ast.expr], entries: Value) -> None:
+    def unpack(self, targets: list[ast.expr], entries: object) -> None:
         if type(entries) is not tuple or len(entries) != len(targets):
             raise CuteError(f"{len(targets)} names can't take {entries!r:.80}.")
         self.names.update(zip(map(ast.unparse, targets), entries, strict=True))
 
-    def store(self, node: ast.stmt | ast.expr, target: Value, value: Value) -> Action:
+    def store(self, node: ast.stmt | ast.expr, target: object, value: object) -> Action:
         if not isinstance(target, Element):
             raise CuteError(
                 "A kernel assigns to one element of a tensor of data at a time.",
@@ -91,9 +92,11 @@ class Statements(Evaluator):
             )
         if not isinstance(value, Element):
             return self.fill(node.lineno, target.tensor, value)
+        if (given := value.tensor.pointer.dtype) != (wanted := target.tensor.pointer.dtype):
+            raise depends_on_data(f"convert an element of {given} to {wanted}")
         return self.copy(node, "copy", [value.tensor, target.tensor])
 
-    def copy(self, node: ast.stmt | ast.expr, name: str, args: Sequence[Value]) -> Action:
+    def copy(self, node: ast.stmt | ast.expr, name: str, args: Sequence[object]) -> Action:
         """A plan leaves out the pointers, so in a loop the last round's usually still holds."""
         last = None if name == "copy_if" else self.last_plans.get(node)
         tensors = [arg for arg in args[-2:] if isinstance(arg, Tensor)]
@@ -103,13 +106,15 @@ class Statements(Evaluator):
             last = self.last_plans[node] = plan_call(name, args)
         return Transfer(node.lineno, self.mask, tensors[0], tensors[1], last[0])
 
-    def fill(self, line: int, target: Value, value: Value) -> Action:
+    def fill(self, line: int, target: object, value: object) -> Action:
         dst = require_tensor(target, "What is filled", of_data=True)
         _require_listable(dst)
         dtype = dst.pointer.dtype
-        number = np.atleast_2d(
-            value if dtype.is_float and isinstance(value, float) else value_of(integer(value))
-        )
+        if isinstance(value, Element):
+            raise only_in_cpp("fill a tensor with an element", "Store it in a loop: t[i] = x.")
+        if isinstance(value, float) and not dtype.is_float:
+            raise only_in_cpp(f"convert the float {value} to {dtype}", "Store a whole number.")
+        number = np.atleast_2d(value if isinstance(value, float) else value_of(integer(value)))
         return Transfer(line, self.mask, None, dst, data=encode(number, dtype))
 
     def act(self, node: ast.Call) -> Action:
@@ -118,7 +123,7 @@ class Statements(Evaluator):
         return call.known.act(self, call)
 
     def branch(self, node: ast.If) -> Iterator[Action]:
-        before, taken = self.mask, holds(self.values(node.test)[0])
+        before, taken = self.mask, holds(self.condition(node.test))
         sides = [(node.body, before & taken), (node.orelse, before & ~taken)]
         if node.orelse and isinstance(node.orelse[-1], ast.Return):
             sides.reverse()  # a barrier on the other side then doesn't wait for these threads
@@ -157,7 +162,7 @@ class Statements(Evaluator):
         self.mask = alive
 
 
-def _require_listable(tensor: Value) -> None:
+def _require_listable(tensor: object) -> None:
     """A statement's accesses are listed, which must not take gigabytes."""
     if isinstance(tensor, Tensor) and (count := int(size(tensor))) > MAX_PER_THREAD:
         raise CuteError(

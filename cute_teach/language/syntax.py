@@ -1,12 +1,13 @@
 """What a kernel's body may say. These rules keep the Python and the C++ in step."""
 
 import ast
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn
 from ..algebra.layout import Layout
 from ..algebra.strides import Major
@@ -15,28 +16,46 @@ from ..algebra.swizzled_layout import ComposedLayout
 from ..tensors import Copy_Atom, TiledCopy
 from ..tensors.copy_ops import CopyOp
 from ..tensors.element_types import ElementType
+from ..tensors.source_text import SelfWritten
 from .function_table import METHODS, PROPERTIES, row_of
 from .intrinsics import Axis, Dim3
 from .known_function import KnownFunction
 from .program import Program, is_blank
+from .refusals import WAY_TO_CPP, depends_on_data, only_in_cpp
 
 ALLOWED = "assignments, calls of cute, integer arithmetic, if, for over range, and return"
 CONSTANTS = (
     int | float | None | Dyn | Layout | ComposedLayout | Swizzle | Major
-    | ElementType | CopyOp | Copy_Atom | TiledCopy | Axis
+    | ElementType | CopyOp | Copy_Atom | TiledCopy | SelfWritten | Axis
 )  # fmt: skip
+_NEW_VALUE = (
+    "Give the new value a new name. What changes with each round can often be computed from the "
+    "loop's variable, as in stage = k % 3."
+)
+_CHOOSE = "To choose between integers, write x = a if test else b."
+_WRITE_OUT = "Write its statements out where it is called."
 _UNFINISHED = "This kernel isn't finished: replace the ..."
-_ADVICE: dict[type, tuple[str, str]] = {
-    ast.While: ("a while loop", "Use for i in range(...), with an if inside."),
-    ast.AugAssign: ("an update such as +=", "Give the new value a new name."),
-    ast.Break: ("break", "Put the rest of the loop under an if."),
-    ast.Continue: ("continue", "Put the rest of the loop under an if."),
+# What C++ has too, each with a way to stay in Python if there is one.
+_IN_CPP: dict[type, tuple[str, str]] = {
+    ast.While: ("a while loop", "If the rounds can be counted first, write for i in range(n)."),
+    ast.AugAssign: ("an update such as n -= 1", _NEW_VALUE),
+    ast.Break: ("break", "If the last round can be computed first, end the range there."),
+    ast.Continue: ("continue", "Put the rest of the loop's body under an if."),
+    ast.FunctionDef: ("a function of its own", _WRITE_OUT),
+    ast.Lambda: ("a lambda", _WRITE_OUT),
+    ast.Assert: ("an assertion", "Check before the launch, in plain Python."),
+    ast.Match: ("a match statement", "Write if and elif."),
+    ast.NamedExpr: ("an assignment inside an expression", "Assign on a line above."),
+}
+# What only Python has.
+_PYTHON_ONLY: dict[type, tuple[str, str]] = {
     ast.List: ("a list", "Write a tuple."),
     ast.Slice: ("a colon in an index", "Write None to keep a mode, as in t[None, 0]."),
     ast.Div: ("/", "Divide integers with //."),
-    ast.Pow: ("**", "Write 1 << n, or compute it above the kernel."),
-    ast.FunctionDef: ("a function of its own", "Write its statements out."),
+    ast.Pow: ("**", "Multiply it out. A power of 2 is 1 << n."),
     ast.keyword: ("a keyword argument", "Pass arguments by position, as in C++."),
+    ast.AnnAssign: ("a type annotation", "Leave it out."),
+    ast.Assign: ("two = in one statement", "Assign each on a line of its own."),
 }
 _OPERATORS = (
     ast.Add | ast.Sub | ast.Mult | ast.FloorDiv | ast.Mod | ast.LShift | ast.RShift | ast.BitAnd
@@ -50,7 +69,7 @@ class Captured:
     """A value from outside the body, under its dotted name."""
 
     name: str
-    value: Any
+    value: object
 
 
 def check_syntax(program: Program, complete: bool = True) -> dict[ast.AST, Captured]:
@@ -68,24 +87,33 @@ def check_syntax(program: Program, complete: bool = True) -> dict[ast.AST, Captu
     return checker.captured
 
 
-def as_constant(value: Any) -> Any:
+def as_constant(value: object) -> object:
     """`value` as a kernel holds it, or NotImplemented if it can't."""
     if isinstance(value, tuple | list):
         entries = tuple(map(as_constant, value))
         # A C++ tuple holds values, and an element type is none.
-        refused = any(x is NotImplemented or isinstance(x, ElementType) for x in entries)
+        refused = any(x is NotImplemented or isinstance(x, ElementType | Axis) for x in entries)
         return NotImplemented if refused else entries
     value = value.item() if isinstance(value, np.generic) else value
     value = int(value) if isinstance(value, int) and type(value) is not bool else value  # IntEnum
     return value if isinstance(value, CONSTANTS) else NotImplemented
 
 
-def _instead_of(name: str, value: Any) -> str:
+def is_tma(value: object) -> bool:
+    atom = value.atom if isinstance(value, TiledCopy) else value
+    op = atom.op if isinstance(atom, Copy_Atom) else atom
+    return isinstance(op, CopyOp) and op.is_tma
+
+
+def _instead_of(name: str, value: object) -> str:
     """The way out for a name that can't be captured."""
     if isinstance(value, Dim3):
         return f"Write {name}.x."
     if isinstance(value, tuple | list):
-        return "Give each element type a name of its own, and pass each tensor as an argument."
+        return (
+            "Give each element type a name of its own, pass each tensor as an argument, and name "
+            "threadIdx and blockIdx only in the body."
+        )
     if row_of(value):
         return f"Call it: {name}(...)."
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
@@ -94,7 +122,7 @@ def _instead_of(name: str, value: Any) -> str:
 
 
 class _SyntaxChecker:
-    def __init__(self, program: Program, outside: Mapping[str, Any], complete: bool) -> None:
+    def __init__(self, program: Program, outside: Mapping[str, object], complete: bool) -> None:
         self.program, self.outside, self.complete = program, outside, complete
         self.captured: dict[ast.AST, Captured] = {}
         self.own = set(program.function.__code__.co_varnames)
@@ -129,6 +157,9 @@ class _SyntaxChecker:
                 inside = set(visible)
                 self.target(counter, inside)
                 self.block(body, inside)
+            case ast.AugAssign(target=ast.Subscript()):
+                error = depends_on_data("compute with an element of a tensor")
+                raise self.program.at(node.lineno, error)
             case ast.Return():
                 fix = "Write the result into a tensor."
                 raise self.program.refuse(node, "A kernel returns nothing.", fix=fix)
@@ -148,12 +179,8 @@ class _SyntaxChecker:
     def target(self, node: ast.expr, visible: set[str]) -> None:
         match node:
             case ast.Name(id=name) if name in visible:
-                raise self.program.refuse(
-                    node,
-                    f"{name} is assigned a second time.",
-                    why="In C++ a name keeps one type, and every layout is a type of its own.",
-                    fix="Give the new value a new name.",
-                )
+                error = only_in_cpp(f"assign {name} a second time", f"{_NEW_VALUE} {_CHOOSE}")
+                raise self.program.at(node.lineno, error)
             case ast.Name(id=name):
                 visible.add(name)
             case ast.Tuple(elts=names) if all(isinstance(name, ast.Name) for name in names):
@@ -208,10 +235,11 @@ class _SyntaxChecker:
         for arg in node.args:
             self.expression(arg, visible)
         function, known = node.func, None
-        if isinstance(function, ast.Attribute) and function.attr in METHODS:
+        has_row = self.is_outside(function) and row_of(self.look_up(function))
+        if isinstance(function, ast.Attribute) and function.attr in METHODS and not has_row:
             self.expression(function.value, visible)
         elif self.is_outside(function) and not self.is_constant(function):
-            if (known := self.capture_function(function)) is None:
+            if (known := self.capture_function(node)) is None:
                 return
         else:
             self.expression(function, visible)
@@ -237,7 +265,7 @@ class _SyntaxChecker:
                 node,
                 f"{name} has no value here.",
                 why="As in C++, a name lasts from its assignment to the end of its block.",
-                fix="Assign it above this line, outside any if or for that has ended.",
+                fix=f"Assign it above this line, outside any if or for that has ended. {_CHOOSE}",
             )
 
     def is_outside(self, node: ast.expr) -> bool:
@@ -245,7 +273,7 @@ class _SyntaxChecker:
             node = node.value
         return isinstance(node, ast.Name) and node.id not in self.own
 
-    def look_up(self, node: ast.expr) -> Any:
+    def look_up(self, node: ast.expr) -> object:
         """The value of a dotted name, or Ellipsis if it has none yet."""
         if isinstance(node, ast.Attribute):
             return getattr(self.look_up(node.value), node.attr, Ellipsis)
@@ -254,42 +282,64 @@ class _SyntaxChecker:
     def is_constant(self, node: ast.expr) -> bool:
         return as_constant(self.look_up(node)) is not NotImplemented
 
-    def is_defined(self, node: ast.expr) -> bool:
+    def is_defined(self, node: ast.expr, fix: str = "") -> bool:
         defined = self.look_up(node) is not Ellipsis
         if self.complete and not defined:
-            raise self.program.refuse(node, f"{ast.unparse(node)} is not defined.")
+            raise self.program.refuse(node, f"{ast.unparse(node)} is not defined.", fix=fix)
         return defined
 
     def capture(self, node: ast.expr) -> None:
         name, value = ast.unparse(node), self.look_up(node)
+        if is_tma(value):
+            raise self.program.at(node.lineno, only_in_cpp(f"use TMA, which {name} is made for"))
         if self.is_constant(node):
             self.captured[node] = Captured(name, as_constant(value))
         elif self.is_defined(node):
             raise self.program.refuse(
                 node,
                 f"A kernel can't capture {name}, which is a {type(value).__name__}.",
-                why="It captures numbers, tuples, layouts, swizzles, types, atoms and TiledCopies.",
+                why="It captures numbers, tuples, layouts, swizzles, types, atoms, TiledCopies "
+                "and TiledMMAs.",
                 fix=_instead_of(name, value),
             )
 
-    def capture_function(self, node: ast.expr) -> KnownFunction | None:
-        name, value = ast.unparse(node), self.look_up(node)
-        if not self.is_defined(node):
+    def capture_function(self, call: ast.Call) -> KnownFunction | None:
+        name, value = ast.unparse(call.func), self.look_up(call.func)
+        if not self.is_defined(call.func, f"Is it a function that only C++ has? {WAY_TO_CPP}"):
             return None
         known = row_of(value)
         if not (known and known.in_kernels):
-            raise self.program.refuse(
-                node,
-                f"A kernel can't call {name}.",
-                why="Each call becomes a call of CuTe in C++.",
-                fix=(known and known.instead)
-                or "Call it above the kernel, and use the result by its name.",
-            )
-        self.captured[node] = Captured(name, value)
+            raise self.program.at(call.lineno, self.not_callable(call, known))
+        self.captured[call.func] = Captured(name, value)
         return known
 
-    def unsupported(self, construct: ast.AST, node: ast.AST) -> Exception:
+    def not_callable(self, call: ast.Call, known: KnownFunction | None) -> CuteError:
+        name, value = ast.unparse(call.func), self.look_up(call.func)
+        if known and known.needs_cpp:
+            return only_in_cpp(f"call {name}")
+        above = "Call it above the kernel, and use the result by its name."
+        if any(map(self.needs_a_thread, (part for arg in call.args for part in ast.walk(arg)))):
+            above = ""
+        if known is None and inspect.isfunction(inspect.unwrap(value) if callable(value) else None):
+            instead = f"{_WRITE_OUT} If it only builds a constant: {above}" if above else _WRITE_OUT
+            return only_in_cpp(f"call a helper function such as {name}", instead)
+        return CuteError(
+            f"A kernel can't call {name}.",
+            why="Each call becomes a call of CuTe in C++.",
+            fix=(known and known.instead) or above or WAY_TO_CPP,
+        )
+
+    def needs_a_thread(self, node: ast.AST) -> bool:
+        """Is this a name with a value only inside the kernel?"""
+        if node in self.captured:
+            return isinstance(self.captured[node].value, Axis)
+        return isinstance(node, ast.Name) and node.id in self.own
+
+    def unsupported(self, construct: ast.AST, node: ast.stmt | ast.expr) -> CuteError:
+        if type(construct) in _IN_CPP:
+            what, instead = _IN_CPP[type(construct)]
+            return self.program.at(node.lineno, only_in_cpp(f"hold {what}", instead))
         shown = f"`{ast.unparse(node).splitlines()[0]:.60}`"
-        what, fix = _ADVICE.get(type(construct), (shown, ""))
+        what, fix = _PYTHON_ONLY.get(type(construct), (shown, ""))
         why = f"A body holds {ALLOWED}."
         return self.program.refuse(node, f"A kernel can't hold {what}.", why, fix)

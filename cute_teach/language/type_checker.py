@@ -8,19 +8,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..algebra.arrays import Bools
+from ..algebra.arrays import Bools, Ints
 from ..algebra.errors import CuteError, UnsoundError
 from ..algebra.integers import Dyn
+from ..tensors.tensor import Tensor
 from .actions import Action, Declaration
 from .arguments import check_arguments
 from .arithmetic import holds
 from .checked_kernel import CheckedKernel
 from .intrinsics import Axis
+from .predicate_check import find_predicates
 from .program import Program
 from .shared_placement import place_shared_memory
 from .statements import Statements
 from .syntax import check_syntax
-from .values import Storage, Value, is_new_registers
+from .values import Storage, is_new_registers
 
 
 def check_types(
@@ -40,6 +42,7 @@ def check_types(
         checked.actions.setdefault(checker.current, []).append(action)
     checked.storage = {call: x for call, x in checker.allocations.items() if isinstance(x, Storage)}
     place_shared_memory(checked)
+    find_predicates(checked)
     return checked
 
 
@@ -65,6 +68,11 @@ class _TypeChecker(Statements):
     def is_thread0(self) -> Bools:
         return np.ones((1, 1), bool)
 
+    def flags_at(self, node: ast.expr, flags: Tensor, at: Ints) -> Bools:
+        assert flags.pointer.allocation
+        self.checked.predicate_reads[node] = flags.pointer.allocation
+        return np.ones(np.broadcast_shapes(at.shape, (1, 1)), bool)
+
     def block(self, statements: list[ast.stmt]) -> Iterator[Action]:
         outer = dict(self.names), set(self.register_names)
         for self.current in statements:
@@ -77,12 +85,12 @@ class _TypeChecker(Statements):
         self.names, self.register_names = outer
 
     def keep(self, error: CuteError) -> None:
-        error.place = error.place or self.checked.program.place(self.current.lineno)
+        self.checked.program.at(self.current.lineno, error)
         if not (error.assertion or isinstance(error, UnsoundError)):
             raise (self.checked.error or error).with_traceback(None) from None
         self.checked.error = self.checked.error or error
 
-    def values(self, *nodes: ast.expr) -> list[Value]:
+    def values(self, *nodes: ast.expr) -> list[object]:
         for node in nodes:
             try:
                 self.checked.values[node] = self.value(node)
@@ -94,7 +102,7 @@ class _TypeChecker(Statements):
             raise _Unknown
         return [self.checked.values[node] for node in nodes]
 
-    def value(self, node: ast.expr) -> Value:
+    def value(self, node: ast.expr) -> object:
         is_own = node not in self.checked.captured
         if isinstance(node, ast.Name) and is_own and node.id not in self.names:
             raise _Unknown
@@ -125,7 +133,7 @@ class _TypeChecker(Statements):
 
     def branch(self, node: ast.If) -> Iterator[Action]:
         try:
-            test = self.values(node.test)[0]
+            test = self.condition(node.test)
         except _Unknown:
             test = Dyn(0)
         taken = bool(holds(test).all())
@@ -139,6 +147,7 @@ class _TypeChecker(Statements):
         """C++ shows a branch that a static condition rules out, if it would compile there."""
         error, self.checked.error, allocated = self.checked.error, None, dict(self.allocations)
         scope = dict(self.names), set(self.register_names)
+        reads = dict(self.checked.predicate_reads)
         try:
             list(self.block(statements))
         except CuteError as refusal:
@@ -148,6 +157,7 @@ class _TypeChecker(Statements):
         for node in self.allocations.keys() - allocated.keys():
             del self.allocations[node]
         self.checked.error, (self.names, self.register_names) = error, scope
+        self.checked.predicate_reads = reads
 
     def loop(self, node: ast.For) -> Iterator[Action]:
         try:

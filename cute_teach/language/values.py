@@ -1,18 +1,17 @@
 """The values that a kernel's names can hold, besides the model's own."""
 
 from dataclasses import dataclass
-from typing import TypeAlias, TypeGuard
+from typing import TypeGuard
 
+from ..tensors.element_types import bool_t
 from ..tensors.memory import Allocation
 from ..tensors.pointers import Space
 from ..tensors.tensor import Tensor
 
-Value: TypeAlias = object  # a kernel is typed as it is evaluated, so each use checks what it got
-
 
 @dataclass(frozen=True)
 class Element:
-    """One element of a tensor of data. It can be stored, but never computed with."""
+    """One element of a tensor of data. It can be stored, or tested if it is a predicate's."""
 
     tensor: Tensor
 
@@ -28,11 +27,16 @@ class Storage(Allocation):
     space: Space = "gmem"
 
 
-def is_data(x: Value) -> TypeGuard[Tensor]:
+def is_data(x: object) -> TypeGuard[Tensor]:
     return isinstance(x, Tensor) and not x.holds_coordinates
 
 
-def is_new_registers(x: Value) -> bool:
+def holds_flags(tensor: Tensor) -> bool:
+    """Registers of bools, which alone can be a predicate."""
+    return tensor.pointer.space == "rmem" and tensor.pointer.dtype == bool_t
+
+
+def is_new_registers(x: object) -> bool:
     """The model gives registers an array of their own, which a kernel trades for its storage."""
     allocation = x.pointer.allocation if is_data(x) and x.pointer.space == "rmem" else None
     return allocation is not None and allocation.array is not None

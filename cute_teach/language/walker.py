@@ -5,14 +5,17 @@ A copy kernel's addresses never depend on its data, so all lanes can go in step.
 
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from types import MethodType
 
 import numpy as np
 
-from ..algebra.arrays import Bools
+from ..algebra.arrays import Bools, Ints
+from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn, as_integer
 from ..algebra.layout import Layout
 from ..algebra.modes import size
-from ..algebra.tuples import IntTuple
+from ..algebra.tuples import Coord
 from ..machine import lineage
 from ..machine.buffers import Buffer, KernelPointer, argument_of, buffer_of
 from ..machine.events import Access, Event, Move, Naming, Print, Sync
@@ -23,12 +26,12 @@ from ..tensors.copying import each_element
 from ..tensors.partition import local_partition
 from ..tensors.pointers import Pointer
 from ..tensors.tensor import Tensor
-from ..tensors.tiled_copy import ThrCopy
 from .actions import Action, Declaration, Pause, Transfer
 from .checked_kernel import CheckedKernel
 from .intrinsics import Axis
+from .predicates import PredicateValues
 from .statements import Statements
-from .values import Value, is_data
+from .values import is_data
 
 _SPACES = {"gmem": "global", "smem": "shared", "rmem": "register"}
 
@@ -37,12 +40,19 @@ class Walker(Statements):
     def __init__(
         self,
         checked: CheckedKernel,
-        arguments: Mapping[str, Value],
+        arguments: Mapping[str, object],
         buffers: Mapping[ast.AST, Buffer],
         lanes: Lanes,
     ) -> None:
         super().__init__(checked, arguments, dict(buffers))
         self.lanes = lanes
+        self.predicates = PredicateValues(
+            {
+                buffers[site]: x.name
+                for site, x in checked.storage.items()
+                if x in checked.predicates
+            }
+        )
 
     def built_in(self, axis: Axis) -> Dyn:
         return Dyn(self.lanes.built_in(axis.variable, axis.index))
@@ -50,8 +60,20 @@ class Walker(Statements):
     def is_thread0(self) -> Bools:
         return np.asarray(self.lanes.threads + self.lanes.blocks == 0)
 
+    def flags_at(self, node: ast.expr, flags: Tensor, at: Ints) -> Bools:
+        return self.predicates.read(flags, at, self.mask)
+
+    def keep_flags(self, action: Action) -> bool:
+        return self.predicates.carry_out(action)
+
     def events(self) -> Iterator[Event]:
-        return map(self._event, self.block(self.checked.program.definition.body))
+        for action in self.block(self.checked.program.definition.body):
+            try:
+                is_flags = self.keep_flags(action)
+            except CuteError as error:
+                raise self.checked.program.at(action.line, error).with_traceback(None) from None
+            if not (is_flags and self.checked.hides_predicates):
+                yield self._event(action)
 
     def _event(self, action: Action) -> Event:
         line, mask = action.line, action.mask
@@ -89,15 +111,26 @@ class Walker(Statements):
 class LineageWalker(Walker):
     """Also gives each tensor its name and how it was cut, for findings to cite and check."""
 
+    def flags_at(self, node: ast.expr, flags: Tensor, at: Ints) -> Bools:
+        _require_inside(flags, self.mask)
+        return super().flags_at(node, flags, at)
+
+    def keep_flags(self, action: Action) -> bool:
+        is_flags = super().keep_flags(action)
+        if is_flags and isinstance(action, Transfer):
+            for flags in filter(None, (action.src, action.dst)):
+                _require_inside(flags, action.mask)
+        return is_flags
+
     def named(self, tensor: Tensor, name: str) -> Tensor:
         return lineage.named(tensor, name)
 
-    def indexed(self, parent: Tensor, part: Tensor, coord: IntTuple) -> Tensor:
-        return lineage.trace_index(parent, part, coord)
+    def indexed(self, parent: Tensor, part: Tensor, coord: Coord) -> Tensor:
+        return lineage.trace_index(parent, part, coord)  # type: ignore[arg-type]
 
     def derived(
-        self, result: Value, function: Callable[..., Value], args: Sequence[Value]
-    ) -> Value:
+        self, result: object, function: Callable[..., object], args: Sequence[object]
+    ) -> object:
         source, *rest = args or [None]
         if is_data(source) and isinstance(result, Pointer):
             return KernelPointer.taken_out_of(source)
@@ -114,10 +147,28 @@ class LineageWalker(Walker):
         return result
 
 
-def _share(function: Callable[..., Value], rest: Sequence[Value]) -> lineage.Share | None:
-    slicer = getattr(function, "__self__", None)
-    if isinstance(slicer, ThrCopy) and function in (slicer.partition_S, slicer.partition_D):
-        return lineage.Share(slicer.thread, slicer.tiled.threads, by_tiled_copy=True)
+def _require_inside(flags: Tensor, mask: Bools) -> None:
+    """Past the end of one mode of a predicate lies the next, so its offsets can't show this."""
+    if not any((lineage.may_stick_out(cut) & mask).any() for cut in lineage.cuts(flags)):
+        return
+    index = np.arange(int(size(flags)))[:, None, None]
+    for cut, coordinate, outside in lineage.trace_back(flags, index):
+        if (wrong := outside & mask).any():
+            place = tuple(map(int, np.argwhere(wrong)[0]))
+            raise CuteError(
+                f"This uses the predicate {lineage.name_of(cut.parent)} at "
+                f"{lineage.tuple_at(coordinate, place)}, outside its shape "
+                f"{lineage.tuple_at(cut.extents, place)}.",
+                fix="Give the predicate an element for each that is used. A mode of stride 0 "
+                "takes no registers.",
+            )
+
+
+def _share(function: Callable[..., object], rest: Sequence[object]) -> lineage.Share | None:
+    if isinstance(function, MethodType) and function.__name__.startswith("partition_"):
+        slicer = function.__self__  # a ThrCopy, or a ThrMMA, whose module loads only when used
+        thread, threads = attrgetter("thread", "tiled.threads")(slicer)
+        return lineage.Share(thread, threads, by_tiled_copy=True)
     if function is local_partition and isinstance(rest[0], Layout):
         thread = as_integer(rest[1], "the thread's index")
         return lineage.Share(thread, int(size(rest[0])), by_tiled_copy=False)

@@ -25,9 +25,6 @@ def tensor(count=32, dtype=np.int32):
 @pytest.mark.parametrize(
     ("lines", "says"),
     [
-        (["while True:", "    pass"], "while loop"),
-        (["x = 1", "x += 1"], "+="),
-        (["x = 1", "x = 2"], "assigned a second time"),
         (["if cute.thread0():", "    x = 1", "A[0] = x"], "x has no value here"),
         (["x = 4 / 2"], "//"),
         (["x = A[0:2]"], "None"),
@@ -67,10 +64,8 @@ def test_refused_when_defined(lines, says):
         (["A[0] = missing"], "missing is not defined"),
         (["x = ..."], "isn't finished"),
         (["x = A[..., 0]"], "write None for it"),
-        (["x = A if cute.thread0() else A"], "chooses only between integers"),
         (["r = cute.make_tensor(cute.int32_t, 4)", "s = r if 1 else A"], "second name"),
         (["for i in range(2):", "    cute.cp_async_wait(1 - i)"], "1 - i is a run-time integer"),
-        (["p = cute.make_tensor(cute.bool_t, 32)", "cute.copy_if(p, A, A)"], "needs a predicate"),
         (["p = cute.in_bounds(cute.make_identity_tensor((4, 4, 2)), (4, 4))"], "too few modes"),
         (["p = cute.in_bounds(cute.make_identity_tensor(((2, 2), 4)), ((2,), 4))"], "too few"),
         (["x = (cute.threadIdx.x - 1) // 2"], "negative value -1"),
@@ -79,7 +74,6 @@ def test_refused_when_defined(lines, says):
         (["x = 1 << (cute.threadIdx.x + 1)"], "overflows|shift"),
         (["x = cute.threadIdx.x >> -2"], "shift an int by -2"),
         (["if cute.threadIdx.x > 99:", "    x = cute.threadIdx.x // 0"], "divides by 0"),
-        (["x = A[0] + 1"], "can't compute with it"),
         (["r = cute.make_tensor(cute.int32_t, 4)", "s = r"], "second name"),
         (["cute.clear(cute.make_tensor(cute.int32_t, 4))"], "name of their own"),
         (
@@ -89,8 +83,6 @@ def test_refused_when_defined(lines, says):
         (["r = cute.make_tensor(cute.int32_t, 4)", "cute.copy(A, r)"], "has 32 entries"),
         (["x = cute.shared_memory(cute.int32_t, cute.size(A))"], "must be static"),
         (["x = cute.local_tile(A)"], "can't take 1 arguments"),
-        (["A[0] = 1.5"], "only with integers"),
-        (["x = A.data() - 1"], r"pointer \+ \(offset\)"),
         (["A[0][1] = 1"], "not an element of int32_t"),
         (["x = cute.ceil_div(8, cute.threadIdx.x)"], "positive divisor, not 0"),
         (["x = cute.Layout(32, 1 << 26)(cute.threadIdx.x + 1)"], "overflows"),
