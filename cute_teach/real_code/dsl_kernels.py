@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 
 from ..algebra.errors import CuteError
 from ..algebra.layout import Layout
-from ..algebra.tuples import map_leaves
+from ..algebra.modes import depth
+from ..algebra.tuples import leaves
 from ..cuda.cache import digest, keep, path_for
 from ..cuda.compiler import Compiled
 from ..cuda.ptx_job import SIMULATED, Memory, PtxJob
@@ -158,11 +159,11 @@ def _for_the_dsl(
     traced, passed = dict(named), dict(named)
     for number, (name, pointer) in enumerate(memory.pointers.items()):
         layout = memory.tensors[name].layout
-        if pointer.dtype.name not in _DSL_TYPES or not isinstance(layout, Layout):
+        if not (pointer.dtype.name in _DSL_TYPES and type(layout) is Layout and depth(layout) < 2):
             raise CuteError(
                 f"The argument {name}, of {pointer.dtype} with the layout {layout}, has no "
                 "counterpart among the DSL's arguments.",
-                fix="Pass a plain array, and recast or swizzle it in the @cute.jit function.",
+                fix="Pass a plain array, and tile, recast or swizzle it in the @cute.jit function.",
             )
         dtype = getattr(cutlass, _DSL_TYPES[pointer.dtype.name])
         aligned = gcd(_WIDEST_ACCESS, int(pointer.address) // 8)
@@ -172,8 +173,7 @@ def _for_the_dsl(
         if isinstance(named[name], Pointer) or declared is cutlass.cute.Pointer:
             traced[name] = passed[name]
         else:
-            shape, stride = (map_leaves(int, each) for each in (layout.shape, layout.stride))
-            modes = (each if isinstance(each, tuple) else (each,) for each in (shape, stride))
+            modes = (tuple(map(int, leaves(each))) for each in (layout.shape, layout.stride))
             traced[name] = make_fake_tensor(dtype, *modes, assumed_align=aligned)
     return list(traced.values()), list(passed.values())
 

@@ -183,6 +183,11 @@ def test_a_result_comes_back_to_an_array_that_had_to_be_copied(monkeypatch):
     assert (a.get() == b.get()).all()
 
 
+def test_a_parameter_in_pieces_is_one_value_with_its_pointers_in_place():
+    value = launch._value([b"four", b"more", (1, 8)], [0x1000, 0x2000])
+    assert value.size == 1 and value.tobytes() == b"fourmore" + (0x2008).to_bytes(8, "little")
+
+
 def test_only_a_lack_of_memory_is_reported_as_one():
     for status, expected in (2, GpuLimitError), (700, RuntimeError):
         error = RuntimeError()

@@ -132,6 +132,12 @@ def test_what_is_not_one_launch_is_refused(function, more, options, words):
         dsl_kernel(function).simulate(np.zeros(4, np.float32), *more, **options)
 
 
+def test_a_tensor_that_the_dsl_cannot_be_passed_is_refused():
+    tiled = cute_teach.zipped_divide(cute_teach.from_numpy(np.zeros((4, 4), np.float32)), (2, 2))
+    with pytest.raises(cute_teach.CuteError, match="The argument A"):
+        dsl_kernel(launches).simulate(tiled, 1)
+
+
 IN_IPYTHON = r'''
 from IPython.core.interactiveshell import InteractiveShell
 run = InteractiveShell.instance().run_cell
