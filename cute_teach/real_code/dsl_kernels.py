@@ -13,9 +13,8 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from ..algebra.errors import CuteError
-from ..algebra.layout import Layout
+from ..algebra.layout import Layout, integer_modes
 from ..algebra.modes import depth
-from ..algebra.tuples import leaves
 from ..cuda.cache import digest, keep, path_for
 from ..cuda.compiler import Compiled
 from ..cuda.ptx_job import SIMULATED, Memory, PtxJob
@@ -173,7 +172,7 @@ def _for_the_dsl(
         if isinstance(named[name], Pointer) or declared is cutlass.cute.Pointer:
             traced[name] = passed[name]
         else:
-            modes = (tuple(map(int, leaves(each))) for each in (layout.shape, layout.stride))
+            modes = zip(*((int(n), int(step)) for n, step in integer_modes(layout)), strict=True)
             traced[name] = make_fake_tensor(dtype, *modes, assumed_align=aligned)
     return list(traced.values()), list(passed.values())
 
