@@ -60,13 +60,13 @@ def holds(condition: object) -> Bools:
     return np.asarray(value_of(integer(condition)) != 0)
 
 
-def fitting(x: Int, mask: BoolOrArray) -> Int:
+def fitting(x: Int, mask: BoolOrArray, what: str = "The result {}") -> Int:
     """`x`, if it fits a C++ int for every lane that computes it."""
     if isinstance(x, int):
         if not -INT_MAX - 1 <= x <= INT_MAX:
             raise CuteError(f"The static integer {x} doesn't fit in a C++ int.")
     else:
-        _refuse((x > INT_MAX) | (x < -INT_MAX - 1), x, mask, "The result {} overflows a C++ int.")
+        _refuse((x > INT_MAX) | (x < -INT_MAX - 1), x, mask, what + " overflows a C++ int.")
     return x
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ..algebra import tuples
 from ..algebra.errors import CuteError
 from ..algebra.integers import Dyn, Int, as_static, maximum, minimum
+from ..algebra.layout import Layout
 from ..algebra.swizzled_layout import ComposedLayout
 from ..tensors.element_types import bool_t, require_type
 from ..tensors.pointers import Pointer
@@ -68,6 +69,13 @@ def require_no_swizzle(call: Call) -> None:
             f"In C++, this {call.known.name} can't take a swizzled layout.",
             fix="Change the plain layout first, and apply the swizzle last.",
         )
+
+
+def require_mode_to_add(call: Call) -> None:
+    require_no_swizzle(call)
+    if len(call.args) == 1 and not isinstance(call.args[0], Layout):
+        name = call.known.name
+        raise CuteError(f"{name} needs the entry to add.", fix=f"Write {name}(x, 1).")
 
 
 def smallest(evaluator: Evaluator, call: Call) -> Int:

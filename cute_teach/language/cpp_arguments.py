@@ -1,6 +1,9 @@
 """A kernel's arguments cross to the GPU as pointers, and an `int` for each run-time integer."""
 
+import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from ..algebra.basis import Basis
 from ..algebra.integers import Dyn
@@ -35,8 +38,10 @@ def constant(value: object) -> str:
         return f"cute::{str(value).lower()}_type{{}}"
     if isinstance(value, tuple):
         return f"make_tuple({', '.join(map(constant, value))})"
+    if isinstance(value, float) and math.isnan(value):
+        return f"__longlong_as_double({int(np.float64(value).view(np.uint64)):#x})"
     if isinstance(value, float):
-        special = {"inf": "(1.0 / 0.0)", "-inf": "(-1.0 / 0.0)", "nan": '__builtin_nan("")'}
+        special = {"inf": "(1.0 / 0.0)", "-inf": "(-1.0 / 0.0)"}
         return special.get(repr(value), repr(value))
     return to_cpp(value)
 

@@ -102,6 +102,8 @@ class Expressions:
     def operand(self, node: ast.expr, parent: ast.expr) -> str:
         if isinstance(node, ast.Constant) and isinstance(self.value(parent), Dyn):
             return self.as_int(node)  # beside a run-time integer, `32` reads better than `_32{}`
+        if isinstance(self.value(node), Element):  # a predicate's is a reference to one bit
+            return f"bool({self.text(node)})"
         compound = isinstance(node, ast.BinOp | ast.BoolOp | ast.Compare | ast.IfExp | ast.UnaryOp)
         return f"({self.text(node)})" if compound and not _binds(node, parent) else self.text(node)
 

@@ -81,7 +81,7 @@ class Evaluator(ABC):
             case ast.Tuple(elts=entries):
                 return self.tuple_of(entries)
             case ast.Attribute(value=owner, attr=name):
-                return _attribute(self.values(owner)[0], name)
+                return _property(self.values(owner)[0], name)
             case ast.Subscript(value=owner, slice=index):
                 return self.subscript(*self.values(owner, index))
             case ast.Call():
@@ -229,6 +229,8 @@ class Evaluator(ABC):
     def call_method(self, owner: object, name: str, args: Sequence[object]) -> object:
         method = _attribute(owner, name)
         assert callable(method)
+        if name in ("compose", "with_shape") and not args:
+            raise CuteError(f"{name} needs an argument.")
         if name == "with_shape":
             require_no_tensors(name, [owner])
         require_arguments(method, args)
@@ -278,6 +280,12 @@ class Evaluator(ABC):
 
 def _all_bools(tests: Sequence[object]) -> bool:
     return all(isinstance(test, bool) for test in tests)
+
+
+def _property(owner: object, name: str) -> object:
+    if not isinstance(owner, Mapping):
+        raise CuteError(f"Only a layout or a tensor has a {name}, not {owner!r:.80}.")
+    return _attribute(owner, name)
 
 
 def _attribute(owner: object, name: str) -> object:

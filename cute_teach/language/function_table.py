@@ -45,11 +45,11 @@ ROWS = (
     KnownFunction("size", template_from=1),
     KnownFunction("stride", template_from=1),
     KnownFunction("take", template_from=1),
-    _on_layouts("append", check=rules.require_no_swizzle),
+    _on_layouts("append", check=rules.require_mode_to_add),
     _on_layouts("cosize", template_from=1),
     _on_layouts("get", template_from=1, check=rules.require_mode),
     _on_layouts("group", template_from=1),
-    _on_layouts("prepend", check=rules.require_no_swizzle),
+    _on_layouts("prepend", check=rules.require_mode_to_add),
     _on_layouts("select", template_from=1),
     # The algebra
     KnownFunction("coalesce"),

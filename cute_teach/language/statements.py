@@ -20,7 +20,7 @@ from ..tensors.copy_functions import plan_call
 from ..tensors.copy_plan import CopyPlan
 from ..tensors.tensor import Tensor, make_tensor, require_tensor
 from .actions import Action, Declaration, Transfer
-from .arithmetic import holds, integer
+from .arithmetic import fitting, holds, integer
 from .evaluator import Evaluator
 from .refusals import depends_on_data, only_in_cpp
 from .values import Element, is_data, is_new_registers
@@ -149,6 +149,7 @@ class Statements(Evaluator):
                 f"This loop runs {most:,} times, and the simulator follows {MAX_TRIPS:,} at most.",
                 fix="Share the work among more threads or blocks.",
             )
+        fitting(Dyn(start + trips * step), self.mask, "The loop's variable ends at {}, which")
         return start, step, trips
 
     def loop(self, node: ast.For) -> Iterator[Action]:

@@ -164,5 +164,11 @@ class _TypeChecker(Statements):
             start, _, _ = self.trips(node)
         except _Unknown:
             start = np.zeros((), np.int64)
+        if not self.checked.predicate_reads.keys().isdisjoint(ast.walk(node.iter)):
+            raise CuteError(
+                "A loop's range can't test a predicate.",
+                why="C++ would test it again in each round, and Python only once.",
+                fix="Give the bound a name on a line above.",
+            )
         self.names[ast.unparse(node.target)] = Dyn(start + np.zeros((1, 1), np.int64))
         yield from self.block(node.body)

@@ -97,6 +97,10 @@ def test_refused_when_defined(lines, says):
         (["x = cute.append(cute.composition(cute.Swizzle(1, 1, 1), A.layout))"], "swizzle last"),
         (["x = cute.Layout(5 - cute.threadIdx.x)"], "extent of -26 for some thread"),
         (["if cute.threadIdx.x < 0:", "    r = cute.make_tensor_like(A)"], "Dynamic owning"),
+        (["for k in range(0, 2147483647, 1 << 30):", "    pass"], "ends at 2147483648"),
+        (["x = cute.append((2, 2))"], "needs the entry"),
+        (["x = A.compose()"], "needs an argument"),
+        (["op = cute.UniversalFMA(cute.half_t)", "x = op.shape"], "Only a layout or a tensor"),
         (["for k in range(1 << 20):", "    pass"], "65,536 at most"),
     ],
 )

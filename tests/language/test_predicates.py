@@ -100,9 +100,10 @@ class TestEachForm:
         assert not run.findings and (a == b).all()
         assert run.work.unit == (32 if form is by_rows else 128)  # flags don't make it go by bytes
 
-    def test_real_cute_compiles_it(self, form):
-        made = form.compile(*matrices(form)[2]).instructions
-        assert made["st.global", 32 if form is by_rows else 128] > 0
+    def test_real_cute_copies_it_too(self, form):
+        a, b, args = matrices(form)
+        assert not form.simulate(*args, grid=(3, 2), block=32, source=form.cpp(*args)).findings
+        assert (a == b).all()
 
     def test_costs_and_missing_blocks_follow_the_predicate(self, form):
         *_, args = matrices(form, rows=32)
@@ -181,6 +182,7 @@ def test_a_predicate_can_also_be_stored(go):
         ),
         (["cute.clear(cute.recast(p, cute.uint1_t))", "cute.copy_if(p, A, A)"], "recast"),
         (["q = cute.make_tensor(cute.int32_t, 4)", "cute.copy_if(q, A, A)"], "of bool_t"),
+        (["for k in range(1 if p[0] else 2):", "    pass"], "again in each round"),
         (["cute.clear(p)", "x = p[0] + 1"], r"1 if pred\[m\] else 0"),
         (["q = cute.make_tensor(cute.bool_t, 2)", "cute.copy_if(q, A, A)"], "has 2 entries"),
     ],
