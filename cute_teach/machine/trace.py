@@ -1,6 +1,7 @@
 """One block's run, step by step, for a picture to play back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,9 +11,11 @@ from ..algebra.errors import CuteError
 from ..tensors.tensor import Tensor
 from .buffers import Buffer, buffer_of
 from .core import Machine
+from .data_checks import CellFlags
 from .events import (
     Access,
     BarrierArrival,
+    BulkCopy,
     Event,
     Hang,
     MBarrierUse,
@@ -23,31 +26,25 @@ from .events import (
     WarpArrival,
 )
 from .findings import Finding
+from .history import Race
 from .lanes import Lanes
 from .lineage import is_common, one_lane
-from .store import Store
+from .store import State, Store
 from .workload import Workload
 
-MAX_STEPS = 2000
-SYNCS = {
-    "barrier": "reach the barrier",
-    "warp barrier": "meet the others of their warp",
-    "fence": "close a group of asynchronous copies",
-    "wait": "wait for their asynchronous copies",
-    "proxy fence": "make their writes visible to bulk copies",
-    "mbarrier init": "initialize an mbarrier",
-    "mbarrier arrive": "arrive at an mbarrier",
-    "mbarrier track copies": "have an mbarrier track their copies",
-    "mbarrier wait": "pass an mbarrier",
-    "hang": "wait for ever",
-}
+# What one block may do, and still be played. Within these a trace takes about a second at most.
+MAX_STEPS, MAX_EVENTS, MAX_ACCESSES = 2000, 20_000, 1 << 22
 
 
 @dataclass(frozen=True)
 class Touch:
-    """One side of a step. `addresses` (in bits) and `active` are by (load or store, thread)."""
+    """A step's loads, or its stores, in one buffer.
+
+    `addresses` (in bits) and `active` are by (load or store, thread).
+    """
 
     buffer: Buffer
+    writes: bool
     instruction: str
     bits: int
     addresses: Ints
@@ -56,12 +53,66 @@ class Touch:
 
 @dataclass
 class Step:
+    """A statement of a Python kernel, or the neighbouring instructions of a line of real code."""
+
     line: int
-    kind: str  # "copy", "fill", "print", or a key of SYNCS
+    kind: str  # "copy", "fill", "print", or a kind of barrier, fence or wait
     threads: Bools  # which of the block's threads are here
-    reads: Touch | None = None
-    writes: Touch | None = None
+    touches: list[Touch] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    round: int = 1  # how often these threads have taken this step, this time included
+    rounds: int = 1  # and how often they take it in all
+
+    @property
+    def reads(self) -> Touch | None:
+        return next((touch for touch in self.touches if not touch.writes), None)
+
+    @property
+    def writes(self) -> Touch | None:
+        return next((touch for touch in self.touches if touch.writes), None)
+
+
+def is_same_mistake(first: Finding, second: Finding) -> bool:
+    """A run has one finding for each kind, line and side of a copy."""
+    one, other = ((f.kind, f.line, f.buffer, f.writes) for f in (first, second))
+    return one == other
+
+
+class _Replay(Machine):
+    """A machine on which a race spoils only the values that it decides.
+
+    A run takes a cell that was in a race as undefined for good, which is safe for a verdict. Here a
+    racing read is undefined, and a cell with two racing writes is so until it is written again.
+    """
+
+    def _load(self, move: Move, access: Access, cells: Ints, stamps: Ints) -> tuple[Array, Bytes]:
+        self._racing_reads = np.zeros(cells.shape, bool)
+        values, states = super()._load(move, access, cells, stamps)
+        states[self._racing_reads] = State.UNDEFINED
+        return values, states
+
+    def _note_races(self, races: Iterable[Race], flags: CellFlags) -> None:
+        races, kept, self.contested = list(races), self.contested, {}
+        super()._note_races(races, flags)
+        self.contested, store, cells = kept, flags.store, flags.cells
+        if flags.access.writes and store.buffer in kept:
+            kept[store.buffer][cells[cells != store.spare] % store.row] = False
+        for race in races:
+            if not flags.access.writes:
+                self._racing_reads |= race.where
+            elif race.verb == "writes":
+                self._contest(store, cells[np.broadcast_to(race.where, cells.shape)])
+
+
+@dataclass
+class _BulkLoad:
+    """It is in flight from its own step until a thread passes its mbarrier."""
+
+    barrier: tuple[Buffer, int]
+    store: Store
+    cells: Ints
+    sent: int  # in steps done
+    landed: int = MAX_STEPS + 1
 
 
 @dataclass
@@ -93,41 +144,58 @@ class Trace:
         self.block, self.sources, self.tensors = block, work.sources(), dict(work.tensors)
         self.steps: list[Step] = []
         self._changes: list[list[_Change]] = [[]]  # for each step
+        self._bulk_loads: list[_BulkLoad] = []
 
-        lanes, machine = Lanes(work.geometry, block, 1), Machine(work, inputs)
+        lanes, machine = Lanes(work.geometry, block, 1), _Replay(work, inputs)
         machine.start(lanes)
         machine.before_put = self._remember
-        self._stores, upheld = machine.stores, {(each.kind, each.line) for each in findings}
-        for event in work.events(lanes, with_lineage=True):
+        self._stores, accesses = machine.stores, 0
+        for count, event in enumerate(work.events(lanes, with_lineage=True), 1):
             machine.reporter.found = {}
             machine.do(event)
-            found = [f for f in machine.reporter.findings if (f.kind, f.line) in upheld]
+            found = machine.reporter.findings
+            found = [f for f in found if any(is_same_mistake(f, upheld) for upheld in findings)]
             if isinstance(event, Naming) and is_common(event.tensor):
                 self.tensors.setdefault(event.name, one_lane(event.tensor, (0, 0)))
             elif step := _step(event, lanes, found):
+                accesses += sum(touch.active.size for touch in step.touches)
                 self._add(step, may_merge=work.needs_data)
+                self._follow_bulk_loads(event)
             elif self.steps:
                 self.steps[-1].findings += found
+            _require_at_most(MAX_STEPS, len(self.steps), "steps")
+            _require_at_most(MAX_ACCESSES, accesses, "loads and stores")
+            _require_at_most(MAX_EVENTS, count * work.needs_data, "memory and barrier instructions")
         machine.finish()
         if self.steps:
             self._changes[-2] += self._changes[-1]
             self._changes[-1] = []
         self._done = len(self._changes)
+        for step in self.steps:
+            step.touches = _gathered(step.touches)
+        _count_rounds(self.steps)
 
     def _add(self, step: Step, may_merge: bool) -> None:
-        """A line of real code becomes many instructions, which make one step."""
-        if may_merge and self.steps and (merged := _merged(self.steps[-1], step)):
-            self.steps[-1] = merged
+        if may_merge and self.steps and _continues(last := self.steps[-1], step):
+            last.kind = "copy" if step.kind == "copy" else last.kind
+            last.threads = last.threads | step.threads
+            last.touches += step.touches
+            last.findings += step.findings
             self._changes[-2].extend(self._changes[-1])
             self._changes.pop()
-        elif len(self.steps) == MAX_STEPS:
-            raise CuteError(
-                f"A block of this run takes more than {MAX_STEPS:,} steps, too many to play.",
-                fix="Run it on less data.",
-            )
         else:
             self.steps.append(step)
         self._changes.append([])
+
+    def _follow_bulk_loads(self, event: Event) -> None:
+        """The machine delivers such a load at once, and checks the waits for it by other means."""
+        if isinstance(event, BulkCopy) and event.barrier:
+            barrier, put = (event.barrier.buffer, int(event.barrier.start)), self._changes[-2][-1]
+            self._bulk_loads.append(_BulkLoad(barrier, put.store, put.cells, len(self.steps)))
+        elif isinstance(event, MBarrierUse) and event.kind == "wait":
+            for load in self._bulk_loads:
+                if load.barrier == (event.barrier.buffer, int(event.barrier.start)):
+                    load.landed = min(load.landed, len(self.steps))
 
     def contents(self, tensor: Tensor, done: int, thread: int = 0) -> tuple[Array, Bytes]:
         """Each element's value and `State` once `done` steps are done, in 1-D coordinate order.
@@ -136,6 +204,11 @@ class Trace:
         """
         self._seek(done)
         store = self._stores[buffer_of(tensor)]
+        if loads := [x for x in self._bulk_loads if x.store is store and x.sent <= done < x.landed]:
+            store = copy(store)
+            store.states = store.states.copy()
+            for load in loads:
+                store.states[load.cells] = State.IN_FLIGHT
         return store.read(tensor, thread if store.buffer.space == "rmem" else 0)
 
     def _remember(self, store: Store, cells: Ints) -> None:
@@ -150,13 +223,21 @@ class Trace:
             self._done += 1 if forward else -1
 
 
+def _require_at_most(limit: int, amount: int, what: str) -> None:
+    if amount > limit:
+        raise CuteError(
+            f"A block of this run takes more than {limit:,} {what}, too many to play.",
+            fix="Run it on less data.",
+        )
+
+
 def _step(event: Event, lanes: Lanes, findings: list[Finding]) -> Step | None:
-    mask, reads, writes = event.mask, None, None
+    mask, touches = event.mask, []
     match event:
         case Move():
             kind = "print" if isinstance(event, Print) else "copy" if event.src else "fill"
             own = replace(lanes, only=event.only)
-            reads, writes = _touch(event.src, own), _touch(event.dst, own)
+            touches = [_touch(access, own) for access in event.accesses]
             mask = mask if event.only is None else mask & (lanes.threads == event.only)
         case Sync():
             kind = event.kind
@@ -170,33 +251,44 @@ def _step(event: Event, lanes: Lanes, findings: list[Finding]) -> Step | None:
         case _:
             return None
     threads = np.broadcast_to(mask, lanes.shape)[0]
-    return Step(event.line, kind, threads, reads, writes, findings) if threads.any() else None
+    return Step(event.line, kind, threads, touches, findings) if threads.any() else None
 
 
-def _touch(access: Access | None, lanes: Lanes) -> Touch | None:
-    if access is None:
-        return None
+def _touch(access: Access, lanes: Lanes) -> Touch:
     shape = (*access.offsets.shape[:2], 1, lanes.geometry.threads)
     where = np.broadcast_to(access.addresses, shape).reshape(-1, shape[-1])
     made = np.zeros(shape, bool)
     made[..., lanes.columns] = access.made
-    return Touch(access.buffer, access.instruction, access.bits, where, made.reshape(where.shape))
+    made = made.reshape(where.shape)
+    return Touch(access.buffer, access.writes, access.instruction, access.bits, where, made)
 
 
-def _merged(first: Step, second: Step) -> Step | None:
-    """One step for two of the same line, if each side has one memory and one instruction."""
-    if first.line != second.line or not {first.kind, second.kind} <= {"copy", "fill"}:
-        return None
-    sides = []
-    for a, b in (first.reads, second.reads), (first.writes, second.writes):
-        if a and b:
-            if (a.buffer, a.instruction) != (b.buffer, b.instruction):
-                return None
-            addresses, active = (
-                np.vstack([a.addresses, b.addresses]),
-                np.vstack([a.active, b.active]),
-            )
-            a = replace(a, addresses=addresses, active=active)
-        sides.append(a or b)
-    kind, threads = "copy" if sides[0] else "fill", first.threads | second.threads
-    return Step(first.line, kind, threads, sides[0], sides[1], first.findings + second.findings)
+def _continues(last: Step, step: Step) -> bool:
+    """Is it more of a line's loads and stores, or the same barrier with other threads?"""
+    if last.line != step.line:
+        return False
+    if last.touches and step.touches:
+        return True
+    return last.kind == step.kind and not (last.threads & step.threads).any()
+
+
+def _gathered(touches: list[Touch]) -> list[Touch]:
+    """One touch for all that use the same instruction on the same buffer."""
+    alike: dict[tuple[Buffer, bool, str, int], list[Touch]] = {}
+    for touch in touches:
+        key = touch.buffer, touch.writes, touch.instruction, touch.bits
+        alike.setdefault(key, []).append(touch)
+    return [
+        Touch(*key, np.vstack([t.addresses for t in same]), np.vstack([t.active for t in same]))
+        for key, same in alike.items()
+    ]
+
+
+def _count_rounds(steps: list[Step]) -> None:
+    visits: dict[tuple[int, str], Ints] = {}  # by thread
+    for step in steps:
+        key = step.line, step.kind
+        visits[key] = visits.get(key, np.zeros(len(step.threads), np.int64)) + step.threads
+        step.round = int(visits[key][step.threads].max())
+    for step in steps:
+        step.rounds = int(visits[step.line, step.kind][step.threads].max())

@@ -55,17 +55,24 @@ def draw_frame(
         draw_outline(sheet, line, on_page(_clipped(segments, rows, columns)), cell)
     if not lit.all() and (stroke := first_fit(style.LIT_OUTLINES, *cell)):
         sheet.lines(on_page(borders(np.where(lit, 0, -1))), INK, stroke.width)
-    if last.lens and not frame.lens and last.panel == frame.panel:
-        looked_at = np.full(panel.shape, -1)
-        looked_at[np.ix_(*_in_sight(last))] = 0
-        box = on_page(borders(looked_at))
-        sheet.lines(box, PAPER, style.LENS_WIDTH + style.HALO)
-        sheet.lines(box, style.LENS_COLOR, style.LENS_WIDTH)
+    if last.lens and last.panel == frame.panel:
+        down, across = _in_sight(last)
+        box = [across.start, down.start, across.stop, down.stop]
+        corners = _corners(*on_page(np.array(box) - [frame.left, frame.top] * 2))
+        sheet.lines(corners, PAPER, style.LENS_WIDTH + style.HALO)
+        sheet.lines(corners, style.LENS_COLOR, style.LENS_WIDTH)
     plain = lit & (colors != BLANK)
     _draw_labels(sheet, panel, frame, corner, drawn & plain, INK)
     _draw_labels(sheet, panel, frame, corner, drawn & ~plain, style.FAINT)
     _draw_ticks(sheet, panel, frame, corner)
     _draw_titles(sheet, panel, frame, corner)
+
+
+def _corners(left: float, top: float, right: float, bottom: float) -> Pixels:
+    """The segments of a box's four corners, just outside it."""
+    arm = max(style.LENS_CORNER * min(right - left, bottom - top, 40), 3)
+    xs, ys = ((left - 2, arm), (right + 2, -arm)), ((top - 2, arm), (bottom + 2, -arm))
+    return np.array([[(x, y, x + dx, y), (x, y, x, y + dy)] for x, dx in xs for y, dy in ys])
 
 
 def draw_outline(sheet: Sheet, line: Line, segments: Pixels, cell: Size) -> None:

@@ -1,6 +1,9 @@
 """Places a scene's panels on a page, in CSS pixels, for both renderers."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from math import inf, prod
 
 import numpy as np
 
@@ -9,6 +12,7 @@ from ..scenes.scene import Panel, Scene
 from .style import ADVANCE, FONTS, LEADING, SMALLEST_LABEL, WIDTH, label_cell
 
 GAP = 22  # between two panels of a row
+_ROW_GAP, _LENS_ROOM = 14, 240
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,34 @@ def header(panel: Panel) -> int:
 
 
 def arrange(scene: Scene) -> Page:
-    rows = _rows(scene)
-    cells = _matched({p: cell for row in rows for p, cell in zip(row, _cells(row), strict=True)})
+    page = _placed(scene, _rows(scene))
+    if scene.tallest is None or page.height <= scene.tallest:
+        return page
+    pages, panels = [page], list(scene.panels)
+    for cut in range(len(panels), 0, -1):  # one row, or two
+        rows = [row for row in (panels[:cut], panels[cut:]) if row]
+        spent = sum(max(map(header, row)) + _ROW_GAP for row in rows) - _ROW_GAP + 3
+        room = (scene.tallest - spent) / len(rows)
+        pages += [_placed(scene, rows, room, kept) for kept in (0, _LENS_ROOM)]
+    pages = [page for page in pages if page.frames]
+    least = max(scene.tallest, min(page.height for page in pages))
+    return max((page for page in pages if page.height <= least), key=partial(_clarity, scene))
+
+
+def _clarity(scene: Scene, page: Page) -> tuple[int, float]:
+    """Labels count most, and then large cells in every panel."""
+    cells = [
+        (scene.panels[f.panel], f.cell_width, f.cell_height) for f in page.frames if not f.lens
+    ]
+    return sum(_is_labelled(*cell) for cell in cells), prod(w * h for _, w, h in cells)
+
+
+def _placed(scene: Scene, rows: list[list[Panel]], room: float = inf, kept: int = 0) -> Page:
+    """Each row's cells are at most `room` tall, and the last row leaves `kept` for a lens."""
+    sizes = [_cells(row, room, WIDTH - kept * (row is rows[-1])) for row in rows]
+    if not all(sizes):
+        return Page([], 0)
+    cells = _matched(dict(zip(chain(*rows), chain(*sizes), strict=True)))
     frames: list[Frame] = []
     y = 0.0
     spare = (0.0, 0.0, 0.0)  # x, y and height of the widest gap beside a tall row
@@ -67,9 +97,11 @@ def arrange(scene: Scene) -> Page:
             frames.append(Frame(len(frames), x, x + gutter(panel), top, *size, width, height))
             x += _box(panel, width) + GAP
         height = max(frame.height for frame in frames[-len(row) :])
-        if height >= 120 and (not spare[0] or x < spare[0]):
+        if kept and row is rows[-1]:
+            spare = (x, top, max(height, min(room, 130)))
+        elif height >= 120 and (not spare[0] or x < spare[0]):
             spare = (x, top, height)
-        y = top + height + 14
+        y = top + height + _ROW_GAP
     if lens := _lens(scene, frames, spare, y):
         frames.append(lens)
     return Page(frames, max((frame.y + frame.height + 3 for frame in frames), default=0))
@@ -110,7 +142,7 @@ def _is_labelled(panel: Panel, width: float, height: float) -> bool:
     return any(across <= width and down <= height for across, down in needs)
 
 
-def _cell(panel: Panel, limit: float) -> tuple[float, float]:
+def _cell(panel: Panel, limit: float, room: float) -> tuple[float, float]:
     """The width and height of a panel's cells, if they may be at most `limit` wide."""
     full_width, full_height = full_cell(panel)
     width = _crisp(min(full_width, limit if panel.labels else limit / 3))
@@ -119,11 +151,11 @@ def _cell(panel: Panel, limit: float) -> tuple[float, float]:
     wanted = full_height if width == full_width else max(width * 0.8, 18)
     if width >= 0.8 * across:
         wanted = max(wanted, down + 1)
-    height = _crisp(min(full_height, wanted, panel.tallest / panel.shape[0]))
+    height = _crisp(min(full_height, wanted, min(panel.tallest, room) / panel.shape[0]))
     if _is_labelled(panel, width, height):
         return width, height
     # With no labels to hold, cells are small, and stretch where the panel would be a sliver.
-    side = _crisp(min(width, 12, 0.7 * panel.tallest / panel.shape[0]))
+    side = _crisp(min(width, 12, min(0.7 * panel.tallest, room) / panel.shape[0]))
     wide = _crisp(
         min(width, max(side, min(2 * side, 12, 360 / panel.shape[1]), 96 / panel.shape[1]))
     )
@@ -135,14 +167,14 @@ def _crisp(length: float) -> float:
     return int(length * 2) / 2 if length >= 1 else length
 
 
-def _cells(row: list[Panel]) -> list[tuple[float, float]]:
+def _cells(row: list[Panel], room: float = inf, across: int = WIDTH) -> list[tuple[float, float]]:
     """The widest cells with which the row fits the page, or none."""
     low, high, best = 0.0, 128.0, []
     for _ in range(14):
         limit = (low + high) / 2
-        cells = [_cell(panel, limit) for panel in row]
+        cells = [_cell(panel, limit, room) for panel in row]
         boxes = [_box(panel, width) for panel, (width, _) in zip(row, cells, strict=True)]
-        if sum(boxes) + GAP * (len(row) - 1) <= WIDTH:
+        if sum(boxes) + GAP * (len(row) - 1) <= across:
             low, best = limit, cells
         else:
             high = limit
@@ -166,6 +198,10 @@ def _lens(
 ) -> Frame | None:
     """A magnifier for the scene's spot or its first large panel, if that can't show its labels."""
     large = [f for f in frames if scene.panels[f.panel].colors.size > 64]
+    if scene.tallest:  # its spot moves, and the lens must not come and go
+        large = [
+            f for f in large if not _is_labelled(scene.panels[f.panel], f.cell_width, f.cell_height)
+        ]
     if scene.spot:
         large = [f for f in large if f.panel == scene.spot[0]] or large
     if not scene.magnify or not large:

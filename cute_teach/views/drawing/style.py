@@ -33,7 +33,8 @@ LABEL_PADDING = 2  # between a label and the sides of its cell, both together
 PLACES = {"title": 13, "subtitle": 24, "axis": 19, "row_axis": 10, "tick": 8, "row_tick": 5}
 
 PAPER, MUTED, FAINT, LIT_LINE = "#ffffff", "#5b626b", "#6a7079", "#fff1b8"
-LENS_COLOR = "#1f5fbf"  # no outline of cells is blue, so the lens's box can't be taken for one
+# Blue corners show where the lens looks. An outline of cells is never blue, and always closed.
+LENS_COLOR, LENS_CORNER = "#1f5fbf", 0.25  # of each side
 DARK_BLANK, DARK_FAINT = "#4d525a", "#c9cdd3"  # a blank cell and its label, in a dark theme
 FADE = 0.75  # how far a cell that isn't lit moves towards the colour of a blank one
 DASHES = (4, 3)
@@ -76,11 +77,12 @@ OUTLINES = {
     Line.THIN: _strokes({12: 1, 5: 0.5}),
     Line.THICK: _strokes({12: 2, 5: 1, 2: 0.5}),
     Line.DASHED: _strokes({12: 2, 0: 1.5}),
+    Line.BOLD: _strokes({12: 2.5, 5: 1.5, 0: 1}),
 }
-OUTLINE_COLORS = {Line.THIN: MUTED, Line.THICK: INK, Line.DASHED: INK}
+OUTLINE_COLORS = {Line.THIN: MUTED, Line.THICK: INK, Line.DASHED: INK, Line.BOLD: INK}
 CELL_GAPS = _strokes({12: 1, 6: 0.5})
 LIT_OUTLINES = _strokes({6: 1.5, 0: 1})
-EDGE_WIDTH, LENS_WIDTH, RING_WIDTH, HALO = 0.5, 1, 2.5, 2  # a halo adds so much in white
+EDGE_WIDTH, LENS_WIDTH, RING_WIDTH, HALO = 0.5, 1.5, 2.5, 2  # a halo adds so much in white
 
 Row = TypeVar("Row", Stroke, LabelSize, TickStep)
 

@@ -1,16 +1,21 @@
 """One memory of a block during a run: which part of it to draw, and what it holds at each step."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
-from ...algebra import Layout, size
+from ...algebra import CuteError, Layout, size
+from ...algebra.arrays import Array, Bools, Bytes, Ints
 from ...machine.buffers import Buffer, buffer_of
-from ...machine.trace import Step, Touch, Trace
+from ...machine.findings import Finding
+from ...machine.trace import Touch, Trace
 from ...tensors import Tensor, offsets, uint8_t
 from ...tensors.copy_ops import WARP
 from ...tensors.pointers import Pointer
-from .cell_text import Array, Text
+from .cell_text import Text
 from .grid import MOST_CELLS, Grid, check_size
 from .layout_scenes import pitch
 from .scene import PanelAxis
@@ -19,30 +24,28 @@ _SMALL = 64 * 64  # a tensor up to this size is drawn whole, though the block to
 _SPACES = {"gmem": "global", "smem": "shared", "rmem": "registers"}
 
 
-def covered(starts: Array, bits: int, element: int) -> Array:
+def covered(starts: Ints, bits: int, element: int) -> Ints:
     """The offsets of the elements that accesses of `bits` cover, along a new last axis."""
     return np.asarray(starts[..., None] // element + np.arange(max(bits // element, 1)))
 
 
-def sides(step: Step, buffer: Buffer) -> list[tuple[Touch, bool]]:
-    """The step's touches of this buffer, and whether each writes."""
-    both = (step.reads, False), (step.writes, True)
-    return [(touch, writes) for touch, writes in both if touch and touch.buffer is buffer]
-
-
 @dataclass(frozen=True)
 class Window:
-    """A grid of a buffer's elements. `where` holds their offsets, and `drawn` those that exist."""
+    """A grid of a buffer's elements. `where` holds their offsets, and `drawn` those that exist.
+
+    Cells that show the same element share a *slot*, and the last slot stands for all not drawn.
+    """
 
     name: str
     tensor: Tensor  # one that views the buffer, for its pointer
-    where: Array
-    drawn: Array
+    where: Ints
+    drawn: Bools
     rows: PanelAxis
     columns: PanelAxis
     place: Text
     first_thread: int | None = None  # of registers: each column is one thread's
     is_logical: bool = False
+    part: tuple[str, Bools] | None = None  # a smaller tensor that a finding names, and its cells
 
     @property
     def buffer(self) -> Buffer:
@@ -54,12 +57,13 @@ class Window:
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({_SPACES[self.buffer.space]})"
+        name = f"{self.part[0]} in {self.name}" if self.part else self.name
+        return f"{name} ({_SPACES[self.buffer.space]})"
 
-    def contents(self, trace: Trace, done: int) -> tuple[Array, Array]:
+    def contents(self, trace: Trace, done: int) -> tuple[Array, Bytes]:
         """Each cell's value and state."""
 
-        def read(where: Array, thread: int) -> tuple[Array, Array]:
+        def read(where: Ints, thread: int) -> tuple[Array, Bytes]:
             pointer = self.tensor.pointer.moved_to(where.ravel() * self.bits)
             return trace.contents(Tensor(pointer, Layout(1)), done, thread)
 
@@ -70,20 +74,41 @@ class Window:
         values, states = (np.stack(part, axis=1) for part in zip(*columns, strict=True))
         return values, states
 
-    def threads_at(self, touch: Touch, chosen: Array) -> Array:
-        """For each cell, a thread whose chosen access covers it, or -1."""
+    def _keys(self, elements: Ints, threads: Ints) -> Ints:
+        return elements if self.first_thread is None else elements * 1024 + threads
+
+    @cached_property
+    def _slotted(self) -> tuple[Ints, Ints]:
+        threads = (self.first_thread or 0) + np.arange(self.where.shape[1])
+        keys, slots = np.unique(self._keys(self.where, threads), return_inverse=True)
+        return keys, slots.reshape(self.where.shape)
+
+    @property
+    def slots(self) -> Ints:
+        """Each cell's slot."""
+        return self._slotted[1]
+
+    @property
+    def slot_count(self) -> int:
+        return len(self._slotted[0]) + 1
+
+    def slots_at(self, addresses: Ints, bits: int, threads: Ints) -> Ints:
+        """The slots that accesses by these threads cover, along a new last axis."""
+        known = self._slotted[0]
+        keys = self._keys(covered(addresses, bits, self.bits), threads[..., None])
+        found = np.searchsorted(known, keys)
+        return np.where(known.take(found, mode="clip") == keys, found, len(known))
+
+    def reach(self, touch: Touch, chosen: Bools) -> tuple[Ints, Ints]:
+        """The slots of a touch's chosen accesses, a row for each, and the thread of each row."""
         access, thread = np.nonzero(chosen)
-        elements = covered(touch.addresses[access, thread], touch.bits, self.bits)
-        keys, mine = elements.ravel(), self.where
-        thread = np.repeat(thread, elements.shape[-1])
-        if self.first_thread is not None:
-            keys = keys * 1024 + thread
-            mine = mine * 1024 + self.first_thread + np.arange(mine.shape[1])
-        if not len(keys):
-            return np.full(mine.shape, -1)
-        order = np.argsort(keys, kind="stable")
-        found = order[np.searchsorted(keys, mine, sorter=order).clip(max=len(keys) - 1)]
-        return np.where(keys[found] == mine, thread[found], -1)
+        return self.slots_at(touch.addresses[access, thread], touch.bits, thread), thread[:, None]
+
+    def cells_of(self, slots: Sequence[Ints]) -> Bools:
+        marked = np.zeros(self.slot_count, bool)
+        for some in slots:
+            marked[some] = True
+        return marked[self.slots] & self.drawn
 
 
 def busy_warp(trace: Trace) -> int:
@@ -94,20 +119,40 @@ def busy_warp(trace: Trace) -> int:
     return 0
 
 
-def windows(trace: Trace, warp: int, threads: int) -> list[Window]:
-    """One for each buffer that the block touches, in the order in which data flows."""
+def windows(
+    trace: Trace, warp: int, threads: int, findings: Sequence[Finding]
+) -> tuple[list[Window], list[str]]:
+    """One for each buffer that the block touches, in the order in which data flows.
+
+    With them come the names of the buffers that are too large to draw.
+    """
     steps = sorted(trace.steps, key=lambda step: step.kind != "copy")
-    touches = [touch for step in steps for touch in (step.reads, step.writes) if touch]
-    found = []
+    touches = [touch for step in steps for touch in step.touches]
+    found, too_large = [], []
     for buffer in dict.fromkeys(touch.buffer for touch in touches):
         named = {n: t for n, t in trace.tensors.items() if t.pointer.allocation is buffer}
         if not named:  # no tensor of it is the same for all threads, so draw its bytes
             named = {buffer.name: Tensor(Pointer(uint8_t, buffer.space, buffer), Layout(1))}
-        if buffer.space == "rmem":
-            found.append(_registers(*next(iter(named.items())), warp, threads))
-        else:
-            found.append(_window(named, [touch for touch in touches if touch.buffer is buffer]))
-    return found
+        spans = [(t.addresses[t.active], t.bits) for t in touches if t.buffer is buffer]
+        own = [f for f in findings if f.buffer == buffer.name]
+        spans += [(f.addresses[:_SMALL], f.bits) for f in own if f.block == trace.block]
+        cited = [name for name in map(cited_tensor, own) if name in named]
+        try:
+            if buffer.space == "rmem":
+                name = next(iter(cited or named))
+                found.append(_registers(name, named[name], warp, threads))
+            else:
+                found.append(_window(named, cited, spans))
+        except CuteError:
+            too_large.append(buffer.name)
+    return found, too_large
+
+
+def cited_tensor(finding: Finding) -> str:
+    """What a finding's own words call the tensor that it is about."""
+    words = r"(?:reads|writes?) (?:\d+ bits from |element .*? of |byte -?\d+ of )?(\w+)"
+    found = re.search(words, finding.diagnosis.what)
+    return found[1] if found and not found[1].isdigit() else finding.buffer
 
 
 def _registers(name: str, tensor: Tensor, warp: int, threads: int) -> Window:
@@ -119,21 +164,46 @@ def _registers(name: str, tensor: Tensor, warp: int, threads: int) -> Window:
     return Window(name, tensor, where, np.ones(where.shape, bool), *axes, place, warp * WARP)
 
 
-def _window(named: dict[str, Tensor], touches: list[Touch]) -> Window:
-    """The first small tensor that holds all that is touched, or else the smallest, or memory."""
-    fitting = {name: t for name, t in named.items() if int(size(t)) <= MOST_CELLS}
-    for name in sorted(fitting, key=lambda name: max(int(size(fitting[name])), _SMALL)):
-        tensor = fitting[name]
-        if np.isin(_touched(touches, tensor), offsets(tensor)).all():
-            grid = Grid(tensor.shape)
-            where = grid.place(offsets(tensor))
-            place: Text = (f"{name}[", grid.brief, "], offset ", where)
-            axes = grid.rows, grid.columns
-            return Window(name, tensor, where, grid.index >= 0, *axes, place, is_logical=True)
-    name, tensor = next(iter(named.items()))
-    wanted = _touched(touches, tensor)
+def _window(named: dict[str, Tensor], cited: list[str], spans: list[tuple[Ints, int]]) -> Window:
+    """A tensor that holds all the spans, or else memory by offset.
+
+    Of several small ones, that is one which a finding cites or the first. Of others, the smallest.
+    """
+
+    @cache
+    def touched(element: int) -> Ints:
+        each = [covered(starts, bits, element).ravel() for starts, bits in spans]
+        return np.unique(np.concatenate(each))
+
+    sizes = {name: count for name, t in named.items() if (count := int(size(t))) <= MOST_CELLS}
+    for name in sorted(sizes, key=lambda name: (max(sizes[name], _SMALL), name not in cited)):
+        tensor = named[name]
+        if np.isin(touched(tensor.pointer.dtype.storage_bits), offsets(tensor)).all():
+            window = _logical(name, tensor)
+            break
+    else:
+        name = next(iter(cited or named))
+        window = _by_offset(name, named[name], touched(named[name].pointer.dtype.storage_bits))
+    for name in cited:
+        part = named[name]
+        is_smaller = sizes.get(name, MOST_CELLS) < window.drawn.sum()
+        if is_smaller and name != window.name and part.pointer.dtype.storage_bits == window.bits:
+            return replace(window, part=(name, np.isin(window.where, offsets(part))))
+    return window
+
+
+def _logical(name: str, tensor: Tensor) -> Window:
+    grid = Grid(tensor.shape)
+    where = grid.place(offsets(tensor))
+    place: Text = (f"{name}[", grid.brief, "], offset ", where)
+    axes = grid.rows, grid.columns
+    return Window(name, tensor, where, grid.index >= 0, *axes, place, is_logical=True)
+
+
+def _by_offset(name: str, tensor: Tensor, wanted: Ints) -> Window:
     if int(size(tensor)) <= _SMALL:
         wanted = np.concatenate([wanted, offsets(tensor)])
+    check_size(len(wanted), f"What this block touches of {name}")
     width = pitch(tensor.layout, wanted)
     while len(lines := np.unique(wanted // width)) * width > max(4 * len(wanted), _SMALL):
         width = max(width // 2, 1)
@@ -142,9 +212,3 @@ def _window(named: dict[str, Tensor], touches: list[Touch]) -> Window:
     axes = PanelAxis("", where[:, 0].tolist()), PanelAxis("offset = row start + column")
     place = (f"{name}'s memory, offset ", where)
     return Window(name, tensor, where, np.ones(where.shape, bool), *axes, place)
-
-
-def _touched(touches: list[Touch], tensor: Tensor) -> Array:
-    element = tensor.pointer.dtype.storage_bits
-    parts = [covered(t.addresses[t.active], t.bits, element).ravel() for t in touches]
-    return np.concatenate(parts)

@@ -1,20 +1,26 @@
 """Scenes of a run: one block's memories after each step, and the line that it has reached."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from ...algebra.arrays import Array, Bools, Bytes, Ints
+from ...algebra.text import counted
 from ...machine.findings import Finding
 from ...machine.run import Run
 from ...machine.store import State
-from ...machine.trace import SYNCS, Step
-from ...machine.workload import SourceText
+from ...machine.trace import Step, is_same_mistake
+from ...tensors.copy_ops import WARP
 from . import palette
-from .cell_text import Array, Choice, Text, as_floats, extent, numbers, when
+from .cell_history import Case, CellHistory, faulty_cells, touched_cells
+from .cell_text import Choice, Text, as_floats, extent, numbers, when
 from .grid import in_memory
 from .layout_scenes import pitch
-from .memories import Window, busy_warp, covered, sides, windows
-from .scene import Key, Line, Mark, Panel, Scene, TextBlock
+from .memories import Window, busy_warp, windows
+from .scene import Key, Line, Mark, Panel, PanelAxis, Scene
+from .step_text import listing, step_sentence
+
+_TALLEST = 290  # pixels: a screen of 700 then has room for the controls and the lit line too
 
 # What a cell can be, with the later kinds hiding the earlier.
 HELD, UNTOUCHED, EMPTY, MASKED, UNDEFINED, IN_FLIGHT, OUTSIDE = range(7)
@@ -31,31 +37,40 @@ _FLAGGED = Key("a finding", [palette.WRONG], Mark.CROSS)
 
 
 @dataclass(frozen=True)
-class _History:
-    """What has happened to each cell of a window."""
+class _Moment:
+    """A window's cells after one step."""
 
-    thread: Array  # the last to touch it, or -1
-    line: Array
-    wrote: Array  # was that touch a store?
-    written: Array
-    masked: Array
-    now: Array  # touched by the last step
+    window: Window
+    past: CellHistory
+    values: Array
+    states: Bytes
+    read: Bools  # by that step
+    written: Bools
+    landed: Bools
+    flagged: Bools
 
-    def after(self, window: Window, step: Step) -> "_History":
-        past = replace(self, now=np.zeros_like(self.now))
-        for touch, writes in sides(step, window.buffer):
-            thread = window.threads_at(touch, touch.active)
-            hit = thread >= 0
-            skipped = window.threads_at(touch, ~touch.active & step.threads) >= 0
-            past = _History(
-                np.where(hit, thread, past.thread),
-                np.where(hit, step.line, past.line),
-                np.where(hit, writes, past.wrote),
-                past.written | (hit & writes),
-                ~hit & (past.masked | (skipped & (past.thread < 0))),
-                past.now | hit,
-            )
-        return past
+    @property
+    def kinds(self) -> Ints:
+        window, states = self.window, self.states
+        buffer, bit = window.buffer, window.where * window.bits
+        is_output = buffer.space == "gmem" and buffer.is_written and not buffer.is_read
+        tests = {
+            OUTSIDE: (bit < 0) | (bit >= 8 * buffer.nbytes),
+            IN_FLIGHT: states == State.IN_FLIGHT,
+            UNDEFINED: states == State.UNDEFINED,
+            MASKED: self.past.masked[window.slots],
+            EMPTY: states == State.EMPTY,
+            UNTOUCHED: ~self.past.written[window.slots] & is_output,
+        }
+        return np.select(list(tests.values()), list(tests), HELD)
+
+    @property
+    def traffic(self) -> list[str]:
+        """Sentences on the asynchronous copies to this window."""
+        flying = np.count_nonzero((self.states == State.IN_FLIGHT) & self.window.drawn)
+        counts = {"Landed": np.count_nonzero(self.landed), "In flight": flying}
+        name = self.window.name
+        return [f"{k}: {counted(int(n), 'element')} of {name}." for k, n in counts.items() if n]
 
 
 class Playback:
@@ -65,11 +80,11 @@ class Playback:
         self.run, self.block, self.trace = run, block, run.trace(block)
         self.steps = self.trace.steps
         self.warp = busy_warp(self.trace) if warp is None else warp
-        self.windows = windows(self.trace, self.warp, run.geometry.threads)
-        self._pasts: list[_History] = []
-        self._replayed = -1
-        given = [w.contents(self.trace, 0)[0] for w in self.windows if w.buffer.space == "gmem"]
+        threads = run.geometry.threads
+        self.windows, self._too_large = windows(self.trace, self.warp, threads, run.findings)
+        self._pasts = [CellHistory(window, self.steps) for window in self.windows]
         ends = [w.contents(self.trace, len(self.steps))[0] for w in self.windows]
+        given = [w.contents(self.trace, 0)[0] for w in self.windows if w.buffer.space == "gmem"]
         known = np.concatenate([np.zeros(0), *(as_floats(x).ravel() for x in ends)])
         known = known[np.isfinite(known)]
         self._range = (known.min(), known.max()) if known.size else (0, 1)
@@ -79,154 +94,170 @@ class Playback:
 
     def scene(self, done: int, in_order: bool = False, only: Finding | None = None) -> Scene:
         """After `done` steps. `only` is the one finding to mark, and by default all so far are."""
-        at_end, step = done == len(self.steps), self.steps[done - 1] if done else None
-        findings = [finding for each in self.steps[:done] for finding in each.findings]
-        findings += [f for f in self.run.findings if at_end and f.block == self.block]
-        if only:
-            findings = [f for f in [only, *findings] if (f.kind, f.line) == (only.kind, only.line)]
+        cases = self._cases(len(self.steps) if only else done, only)
+        moments = [self._moment(i, done, cases) for i in range(len(self.windows))]
         panels = []
         keys: dict[str, Key] = {}
-        for window, past in zip(self.windows, self._histories(done), strict=True):
-            panel, used = self._panel(window, past, done, self._flagged(window, findings))
+        for moment in moments:
+            window, (panel, used) = moment.window, self._panel(moment)
             if in_order and window.is_logical:
-                panel = in_memory(panel, window.where, pitch(window.tensor.layout, window.where))
-                panel = replace(panel, title=f"{window.title}, in memory order")
+                width = pitch(window.tensor.layout, window.where)
+                title = f"{window.title}, in memory order"
+                panel = in_memory(panel, window.where, width, title, list(Line))
             panels.append(panel)
             keys |= {key.meaning: key for key in used}
-        blocks = self.run.geometry.blocks
-        title = self.run.name + f", block {self.block} of {blocks:,}" * (blocks > 1)
-        title += ": at its end" if at_end else f": after {done} of {len(self.steps)} steps"
-        notes = [_said(step) if step else "Before the first step."]
-        focus = ("thread", only.thread) if only and not len(only.addresses) else None
+        if only and cases and not any(moment.flagged.any() for moment in moments):
+            panels.append(self._threads_panel(done, cases))
+            keys[_FLAGGED.meaning] = _FLAGGED
         low, high = (
             f"{x:,.0f}" if x % 1 == 0 and abs(x) < 1e9 else f"{x:.4g}" for x in self._range
         )
         ramp = Key(f"value, {low} to {high}", palette.RAMP)
         legend = [ramp if key is _LOOKS[HELD] else key for key in keys.values()]
-        return Scene(title, panels, legend, notes, focus=focus, spot=self._spot(panels))
+        legend.sort(key=lambda key: key.line is not None)
+        spot = self._spot(panels, is_about_step=not only and done < len(self.steps))
+        notes = self._notes(done, moments)
+        return Scene(self._title(done), panels, legend, notes, spot=spot, tallest=_TALLEST)
 
-    def _spot(self, panels: list[Panel]) -> tuple[int, int, int] | None:
-        """The first cell of a finding, or else the first that was written of the last output."""
-        wanted = [(i, p.colors == palette.WRONG) for i, p in enumerate(panels)]
-        wanted = [(i, cells) for i, cells in wanted if cells.any()] or [
-            (i, panels[i].groups["thread"] >= 0)
-            for i, window in reversed(list(enumerate(self.windows)))
-            if window.buffer.is_written and window.buffer.space != "rmem"
-        ]
-        if not wanted:
-            return None
-        index, cells = wanted[0]
-        row, column = divmod(int(cells.argmax()), cells.shape[1])
-        return index, row, column
-
-    def code(self, done: int, only: Finding | None = None) -> Scene:
-        """Both sources with the last step's line lit, and what went wrong in that step."""
-        step = self.steps[done - 1] if done else None
-        listings = [_listing(source, step) for source in self.trace.sources]
+    def code(self, done: int, only: Finding | None = None) -> list[Scene]:
+        """The kernel with the last step's line lit, what went wrong there, and any C++ from it."""
+        step = self._last(done)
+        line = only.line if only and done == self.step_of(only) else step.line if step else None
+        own, *made = (listing(source, self.run.name, line) for source in self.trace.sources)
         # At the end the run's own text has said it all.
-        found = [only] if only else step.findings if step and done < len(self.steps) else []
-        problem = "\n".join(finding.message for finding in found)
-        return Scene("", problem=problem, listings=listings, live_only=True)
+        here = step.findings if step and done < len(self.steps) else []
+        found = [f for f in self.run.findings if any(is_same_mistake(f, each) for each in here)]
+        problem = "\n".join(finding.message for finding in ([only] if only else found))
+        return [
+            Scene("", listings=[own], live_only=True),
+            Scene("", problem=problem, listings=made, live_only=True),
+        ]
 
     def step_of(self, finding: Finding) -> int:
         """How many steps are done when a finding first shows."""
         for done, step in enumerate(self.steps, 1):
-            if any((f.kind, f.line) == (finding.kind, finding.line) for f in step.findings):
+            if any(is_same_mistake(each, finding) for each in step.findings):
                 return done
-        return next((i for i, s in enumerate(self.steps, 1) if s.line == finding.line), 0)
+        # It takes other blocks to see, or threads that were never launched.
+        steps = [(i, s) for i, s in enumerate(self.steps, 1) if s.line == finding.line]
+        for done, step in steps:
+            touches = [t for t in step.touches if t.buffer.name == finding.buffer]
+            if any(np.isin(t.addresses[t.active], finding.addresses).any() for t in touches):
+                return done
+        return steps[-1][0] if steps else len(self.steps)
+
+    def _last(self, done: int) -> Step | None:
+        return self.steps[done - 1] if done else None
+
+    def _cases(self, done: int, only: Finding | None) -> list[Case]:
+        cases: list[Case] = [(each, step) for step in self.steps[:done] for each in step.findings]
+        if done == len(self.steps):
+            cases += [(each, None) for each in self.run.findings if each.block == self.block]
+        return [case for case in cases if not only or is_same_mistake(case[0], only)]
+
+    def _moment(self, index: int, done: int, cases: list[Case]) -> _Moment:
+        window, past, step = self.windows[index], self._pasts[index], self._last(done)
+        past.seek(done)
+        landed = np.zeros_like(window.drawn)
+        if step and not step.touches and window.buffer.is_written:
+            landed = window.drawn & (window.contents(self.trace, done - 1)[1] == State.IN_FLIGHT)
+        values, states = window.contents(self.trace, done)
+        landed &= states != State.IN_FLIGHT
+        read, written = (touched_cells(window, step, writes) for writes in (False, True))
+        flagged = faulty_cells(window, cases)
+        return _Moment(window, past, values, states, read, written, landed, flagged)
+
+    def _title(self, done: int) -> str:
+        blocks, steps = self.run.geometry.blocks, len(self.steps)
+        title = self.run.name + f", block {self.block} of {blocks:,}" * (blocks > 1)
+        return title + (": at its end" if done == steps else f": after {done} of {steps} steps")
+
+    def _notes(self, done: int, moments: list[_Moment]) -> list[str]:
+        step, names = self._last(done), {window.buffer: window.name for window in self.windows}
+        said = [step_sentence(step, names) if step else "Before the first step."]
+        said += [sentence for moment in moments for sentence in moment.traffic]
+        said += [f"Too large to draw: {', '.join(self._too_large)}."] * bool(self._too_large)
+        return [" ".join(said)]
+
+    def _spot(self, panels: list[Panel], is_about_step: bool) -> tuple[int, int, int] | None:
+        """The first cell of a finding, of the last step, or that was written of the last output."""
+        flagged = [(i, p.colors == palette.WRONG) for i, p in enumerate(panels)]
+        touched = [
+            (i, sets >= 0)
+            for wanted in (Line.BOLD, Line.DASHED)
+            for i, panel in enumerate(panels)
+            for line, sets in panel.outlines
+            if line == wanted
+        ]
+        outputs = [
+            (i, panels[i].groups["thread"] >= 0)
+            for i, window in reversed(list(enumerate(self.windows)))
+            if window.buffer.is_written and window.buffer.space != "rmem"
+        ]
+        for index, cells in [*touched * is_about_step, *flagged, *outputs]:
+            if cells.any():
+                return index, *divmod(int(cells.argmax()), cells.shape[1])
+        return None
 
     def _tallest(self, window: Window) -> int:
         """If one memory is too tall for labels, the others go without, and all fit in a row."""
         rows = len(window.where)
         return 280 if all(len(w.where) <= 23 for w in self.windows) else min(280, 11 * rows)
 
-    def _flagged(self, window: Window, findings: list[Finding]) -> Array:
-        flagged = np.zeros_like(window.drawn)
-        for finding in (f for f in findings if f.buffer == window.buffer.name):
-            flagged |= np.isin(window.where, covered(finding.addresses, finding.bits, window.bits))
-        return flagged
-
-    def _histories(self, done: int) -> list[_History]:
-        """Playing forwards goes on from the last call, and a step back starts again."""
-        if not 0 <= self._replayed <= done:
-            self._replayed, self._pasts = 0, []
-            for window in self.windows:
-                nobody, never = np.full(window.where.shape, -1), np.zeros_like(window.drawn)
-                self._pasts.append(_History(nobody, nobody, never, never, never, never))
-        for step in self.steps[self._replayed : done]:
-            self._pasts = [p.after(w, step) for p, w in zip(self._pasts, self.windows, strict=True)]
-        self._replayed = done
-        return self._pasts
-
-    def _panel(
-        self, window: Window, past: _History, done: int, flagged: Array
-    ) -> tuple[Panel, list[Key]]:
-        values, states = window.contents(self.trace, done)
-        kind, floats = _kinds(window, past, states), as_floats(values)
+    def _panel(self, moment: _Moment) -> tuple[Panel, list[Key]]:
+        window, past, flagged = moment.window, moment.past, moment.flagged
+        kind, floats, is_held = moment.kinds, as_floats(moment.values), moment.states == State.HELD
         shades = np.array([key.colors[0] for key in _LOOKS.values()])[kind]
         ramp = palette.ramp(np.nan_to_num(floats, posinf=0, neginf=0), *self._range)
         colors = np.where(flagged, palette.WRONG, np.where(kind == HELD, ramp, shades))
         marks = np.where(flagged, Mark.CROSS, np.array([key.mark for key in _LOOKS.values()])[kind])
-        value = when(states == State.HELD, numbers(values))
-        holds: Text = when(states == State.HELD, ("holds ", value))
+        value = when(is_held, numbers(moment.values))
+        holds: Text = when(is_held, ("holds ", value))
         said = [holds, *((holds, f" ({key.meaning})") for key in list(_LOOKS.values())[1:])]
-        last = (when(past.wrote, "written", "read"), " by thread ", past.thread, " at line ")
+        thread, line, wrote = (each[window.slots] for each in (past.thread, past.line, past.wrote))
+        last = ("\n", when(wrote, "written", "read"), " by thread ", thread, " at line ", line)
         traceable = (kind == HELD) & np.isin(floats, self._traceable)
+        outlines = [(*window.part, Line.THIN)] if window.part else []
+        outlines += [
+            ("read in this step", moment.read, Line.DASHED),
+            ("written in this step", moment.written, Line.BOLD),
+            ("landed in this step", moment.landed, Line.BOLD),
+        ]
+        outlines = [each for each in outlines if each[1].any()]
         panel = Panel(
             window.title,
             np.where(window.drawn, colors, palette.NOTHING),
             window.rows,
             window.columns,
-            (
-                window.place,
-                " ",
-                Choice(kind, said),
-                when(past.thread >= 0, ("\n", last, past.line)),
-            ),
+            (window.place, " ", Choice(kind, said), when(thread >= 0, last)),
             labels=[Choice(kind, [value, value, "", value, "?", "", ""])],
             same=np.where(traceable, np.searchsorted(self._traceable, floats), -1),
-            groups={"thread": past.thread},
-            outlines=[(Line.THICK, np.where(past.now, 0, -1))],
+            groups={"thread": thread},
+            outlines=[(style, np.where(cells, 0, -1)) for _, cells, style in outlines],
             marks=marks,
             tallest=self._tallest(window),
             room=self._room,
         )
         used = [key for each, key in _LOOKS.items() if each in kind[window.drawn & ~flagged]]
-        used += [Key("touched in the last step", line=Line.THICK)] * bool(past.now.any())
-        return panel, used + [_FLAGGED] * bool(flagged.any())
+        used += [_FLAGGED] * bool(flagged.any())
+        return panel, used + [Key(meaning, line=style) for meaning, _, style in outlines]
 
-
-def _listing(source: SourceText, step: Step | None) -> TextBlock:
-    text, lit = source.text, source.lines.get(step.line) if step else None
-    if source.first_number is not None:
-        numbered = enumerate(text.split("\n"), source.first_number)
-        text = "\n".join(f"{number:>3} {line}" for number, line in numbered)
-    return TextBlock(source.language, text, [] if lit is None else [lit])
-
-
-def _kinds(window: Window, past: _History, states: Array) -> Array:
-    buffer, bit = window.buffer, window.where * window.bits
-    is_output = buffer.space == "gmem" and buffer.is_written and not buffer.is_read
-    tests = {
-        OUTSIDE: (bit < 0) | (bit >= 8 * buffer.nbytes),
-        IN_FLIGHT: states == State.IN_FLIGHT,
-        UNDEFINED: states == State.UNDEFINED,
-        MASKED: past.masked,
-        EMPTY: states == State.EMPTY,
-        UNTOUCHED: ~past.written & is_output,
-    }
-    return np.select(list(tests.values()), list(tests), HELD)
-
-
-def _said(step: Step) -> str:
-    count = int(np.count_nonzero(step.threads))
-    who = f"Line {step.line}: {count} thread{'s' * (count != 1)}"
-    if step.kind in SYNCS:
-        return f"{who} {SYNCS[step.kind]}."
-    parts = [
-        f"{verb} {touch.buffer.name}"
-        + f" with {touch.instruction}" * (touch.buffer.space != "rmem")
-        for verb, touch in (("read", step.reads), ("write", step.writes))
-        if touch
-    ]
-    return f"{who} {' and '.join(parts)}."
+    def _threads_panel(self, done: int, cases: list[Case]) -> Panel:
+        """For a finding that is about no memory, such as a deadlock: where each thread stands."""
+        count = self.run.geometry.threads
+        thread = np.arange(-(-count // WARP) * WARP).reshape(-1, WARP)
+        lines = np.zeros(count, np.int64)
+        for step in (step for step in self.steps[:done] if step.kind != "hang"):
+            lines[step.threads] = step.line
+        line = lines.take(thread, mode="clip")
+        at_fault = np.isin(thread, np.concatenate([finding.threads for finding, _ in cases]))
+        colors = np.where(at_fault, palette.WRONG, palette.BLANK)
+        return Panel(
+            "Threads",
+            np.where(thread < count, colors, palette.NOTHING),
+            PanelAxis("warp"),
+            PanelAxis("lane"),
+            ("thread ", thread, when(line > 0, (", whose last step was at line ", line))),
+            marks=np.where(at_fault, Mark.CROSS, Mark.NONE),
+            tallest=120,
+        )

@@ -28,6 +28,7 @@ class Line(IntEnum):
     THIN = 0
     THICK = 1
     DASHED = 2
+    BOLD = 3  # like DASHED, it shows however small the cells are
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,7 @@ class TextBlock:
     lit: Sequence[int] = ()  # the lines of `text` that stand out, counted from 0
     first_line: int | None = None  # number the lines from this, in a margin that isn't copied
     preamble: str = ""  # imports and definitions that `text` needs in order to run
-
-
-Axis = PanelAxis
-Listing = TextBlock
+    is_excerpt: bool = False  # it can't run alone: a few lines are in sight, with no copy button
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +138,7 @@ class Scene:
     focus: tuple[str, int] | None = None  # a group, such as ("thread", 5), that is lit at rest
     magnify: bool = True  # add a lens, where the labels don't fit
     spot: tuple[int, int, int] | None = None  # the panel, row and column at which a lens opens
+    tallest: int | None = None  # the pixels that all panels and the lens should fit in
     live_only: bool = False  # leave it out of the saved picture
 
     @property

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...algebra import ComposedLayout, CuteError, Layout, Swizzle
+from ...machine.run import Run
 from ...tensors import TiledCopy, to_cpp, to_python
 from ..drawing.view import Bundle, View
 from ..saving import SNAPSHOT_KEY
 from ..scenes.scene import Scene, TextBlock
-from .player import RunView
+from .player import RunView, text_scenes
 from .showing import show
 
 if TYPE_CHECKING:
@@ -262,6 +263,10 @@ def _views_of(result: object) -> list[View]:
         return [View([Scene("", listings=[TextBlock("", result.rstrip("\n"))])])] if result else []
     if result is None:
         return []
+    if isinstance(result, Run):
+        with contextlib.suppress(CuteError):
+            return [show(result)]
+        return [View(text_scenes(result))]  # it is too long to play
     return [View([result]) if isinstance(result, Scene) else show(result)]
 
 
@@ -273,7 +278,7 @@ def _source_of(result: object) -> list[View]:
 
 
 def _on_canvas(view: View) -> list[Scene]:
-    return view.text_scenes() if isinstance(view, RunView) else view.parts()
+    return text_scenes(view.run) if isinstance(view, RunView) else view.parts()
 
 
 def _described(error: Exception) -> str:

@@ -87,11 +87,8 @@ class Board {
       paintFrame(pen, frame, scene.panels[frame.panel], look),
     );
     for (const frame of this.frames) {
-      if (lens && !frame.lens && frame.zoom === 1 && frame.panel === lens.panel) {
-        const size = [lens.height / lens.cell_height, lens.width / lens.cell_width];
-        paintRings(pen, frame, [[lens.top, lens.left, ...size]], LENS_COLOR, LENS_WIDTH);
-      }
-      paintRings(pen, frame, rings[frame.panel], INK, RING_WIDTH);
+      if (frame.zoom === 1 && frame.panel === lens?.panel) paintLensCorners(pen, frame, lens);
+      paintRings(pen, frame, rings[frame.panel]);
     }
     this.describe(cell);
     // What was painted, for tests and for whoever inspects the page.

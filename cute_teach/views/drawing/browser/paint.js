@@ -222,14 +222,33 @@ function paintTitles(pen, frame, panel, { theme, selected }) {
   pen.restore();
 }
 
-// Rings boxes [row, column, rows, columns] with a white halo, so that they show on any colour.
-function paintRings(pen, frame, boxes, color, weight) {
-  if (!boxes.length) return;
+// The corners of what the lens shows, in its panel's frame or in the lens itself.
+function paintLensCorners(pen, frame, lens) {
+  const left = frame.x + (lens.left - frame.left) * frame.cell_width;
+  const top = frame.y + (lens.top - frame.top) * frame.cell_height;
+  const width = (lens.width / lens.cell_width) * frame.cell_width;
+  const height = (lens.height / lens.cell_height) * frame.cell_height;
+  const arm = Math.max(LENS_CORNER * Math.min(width, height, 40), 3);
   const path = new Path2D();
-  for (const [row, column, rows = 1, columns = 1] of boxes) {
+  for (const x of [left - 2, left + width + 2]) {
+    for (const y of [top - 2, top + height + 2]) {
+      path.moveTo(x < left ? x + arm : x - arm, y);
+      path.lineTo(x, y);
+      path.lineTo(x, y < top ? y + arm : y - arm);
+    }
+  }
+  stroke(pen, path, PAPER, LENS_WIDTH + HALO);
+  stroke(pen, path, LENS_COLOR, LENS_WIDTH);
+}
+
+// Rings cells [row, column] with a white halo, so that they show on any colour.
+function paintRings(pen, frame, cells) {
+  if (!cells.length) return;
+  const path = new Path2D();
+  for (const [row, column] of cells) {
     const x = frame.x + (column - frame.left) * frame.cell_width;
     const y = frame.y + (row - frame.top) * frame.cell_height;
-    const [width, height] = [columns * frame.cell_width, rows * frame.cell_height];
+    const { cell_width: width, cell_height: height } = frame;
     const grow = Math.max(0, (7 - Math.min(width, height)) / 2);
     path.rect(x - grow, y - grow, width + 2 * grow, height + 2 * grow);
   }
@@ -237,8 +256,8 @@ function paintRings(pen, frame, boxes, color, weight) {
   pen.beginPath();
   pen.rect(frame.x - 3, frame.y - 3, frame.width + 6, frame.height + 6);
   pen.clip();
-  stroke(pen, path, PAPER, weight + HALO);
-  stroke(pen, path, color, weight);
+  stroke(pen, path, PAPER, RING_WIDTH + HALO);
+  stroke(pen, path, INK, RING_WIDTH);
   pen.restore();
 }
 

@@ -79,8 +79,9 @@ class Figure {
     }
   }
 
-  showListing({ title, text, lit, first_line, preamble }) {
+  showListing({ title, text, lit, first_line, preamble, is_excerpt }) {
     const box = element("div", "ct-listing", this.listings);
+    box.classList.toggle("ct-excerpt", is_excerpt);
     const head = title && element("div", "ct-listing-head", box);
     const lines = element("pre", "", box);
     if (preamble) element("span", "ct-preamble", lines, preamble);
@@ -89,8 +90,8 @@ class Figure {
       if (first_line !== null) shown.dataset.line = first_line + i;
       if (/\S {3,}\S/.test(line)) shown.style.whiteSpace = "pre"; // a table's row scrolls instead
     });
-    if (head) {
-      element("span", "ct-listing-title", head, title);
+    if (head) element("span", "ct-listing-title", head, title);
+    if (head && !is_excerpt) {
       const button = element("button", "", element("span", "ct-tools", head), "Copy");
       button.setAttribute("aria-label", `Copy the ${title}`);
       button.onclick = () => {
@@ -100,8 +101,11 @@ class Figure {
       };
     }
     const first = lines.querySelector(".ct-lit");
-    if (first)
-      requestAnimationFrame(() => (lines.scrollTop = first.offsetTop - lines.clientHeight / 2));
+    if (!first) return;
+    const scroll = () =>
+      (lines.scrollTop = first.offsetTop - Math.max(0, lines.clientHeight - first.offsetHeight) / 2);
+    scroll();
+    requestAnimationFrame(scroll); // a new view is not yet on the page
   }
 
   remove() {
