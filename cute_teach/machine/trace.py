@@ -33,7 +33,7 @@ from .store import State, Store
 from .workload import Workload
 
 # What one block may do, and still be played. Within these a trace takes about a second at most.
-MAX_STEPS, MAX_EVENTS, MAX_ACCESSES = 2000, 20_000, 1 << 22
+MAX_STEPS, MAX_EVENTS, MAX_ACCESSES = 2000, 8000, 1 << 22
 
 
 @dataclass(frozen=True)
@@ -135,6 +135,7 @@ class Trace:
 
     `tensors` has each named tensor of data that all the block's threads see alike, and each
     thread's registers. `tensor.pointer.allocation` is its `Buffer`, with `.name` and `.space`.
+    `untyped` has the shared buffers of real code whose tensors only guess at the element type.
     `sources` has the kernel's text in each language, with the line of each step.
     """
 
@@ -142,6 +143,7 @@ class Trace:
         self, work: Workload, inputs: Mapping[Buffer, Bytes], block: int, findings: list[Finding]
     ) -> None:
         self.block, self.sources, self.tensors = block, work.sources(), dict(work.tensors)
+        self.untyped = [b for b in work.in_space("smem") if work.needs_data and not b.tensors]
         self.steps: list[Step] = []
         self._changes: list[list[_Change]] = [[]]  # for each step
         self._bulk_loads: list[_BulkLoad] = []
@@ -157,6 +159,9 @@ class Trace:
             found = [f for f in found if any(is_same_mistake(f, upheld) for upheld in findings)]
             if isinstance(event, Naming) and is_common(event.tensor):
                 self.tensors.setdefault(event.name, one_lane(event.tensor, (0, 0)))
+            elif isinstance(event, Hang):
+                for waiting in _hanging_steps(event, lanes, found):
+                    self._add(waiting, may_merge=True)
             elif step := _step(event, lanes, found):
                 accesses += sum(touch.active.size for touch in step.touches)
                 self._add(step, may_merge=work.needs_data)
@@ -244,14 +249,23 @@ def _step(event: Event, lanes: Lanes, findings: list[Finding]) -> Step | None:
         case MBarrierUse():
             kind = f"mbarrier {event.kind}"
             mask = event.reply.lanes if event.kind == "wait" else mask
-        case BarrierArrival() | WarpArrival() | Hang():
-            kind = {BarrierArrival: "barrier", WarpArrival: "warp barrier", Hang: "hang"}[
-                type(event)
-            ]
+        case BarrierArrival():
+            kind = "barrier"
+        case WarpArrival():
+            kind = "warp barrier"
         case _:
             return None
     threads = np.broadcast_to(mask, lanes.shape)[0]
     return Step(event.line, kind, threads, touches, findings) if threads.any() else None
+
+
+def _hanging_steps(hang: Hang, lanes: Lanes, findings: list[Finding]) -> list[Step]:
+    """One for each place at which threads wait. The finding's own comes last."""
+    steps = [Step(w.line, "hang", np.broadcast_to(w.mask, lanes.shape)[0]) for w in hang.waits]
+    steps = [step for step in steps if step.threads.any()]
+    steps.sort(key=lambda step: (any(f.line == step.line for f in findings), step.line))
+    steps[-1].findings = findings
+    return steps
 
 
 def _touch(access: Access, lanes: Lanes) -> Touch:
@@ -264,10 +278,10 @@ def _touch(access: Access, lanes: Lanes) -> Touch:
 
 
 def _continues(last: Step, step: Step) -> bool:
-    """Is it more of a line's loads and stores, or the same barrier with other threads?"""
+    """Is it more of a line's loads, stores or mbarriers, or the same barrier with other threads?"""
     if last.line != step.line:
         return False
-    if last.touches and step.touches:
+    if (last.touches and step.touches) or last.kind == step.kind == "mbarrier init":
         return True
     return last.kind == step.kind and not (last.threads & step.threads).any()
 

@@ -239,6 +239,75 @@ def test_a_finding_leads_to_its_step_and_its_cells(lab):
     expect(lab.output.locator(".ct-lit").first).to_contain_text("cute.copy(mine.partition_S(sA)")
 
 
+def test_a_chosen_finding_stays_chosen_and_stops_play(lab):
+    lab.show("show(hand_over(1), step=0)")
+    menu = lab.control("finding").locator("select")
+    lab.slide("step", 1)
+    expect(lab.title).to_contain_text("after 1 of")
+    expect(menu).to_have_value("all")
+    lab.output.locator(".widget-play button").first.click()
+    expect(lab.title).to_contain_text("after 2 of")
+    menu.select_option(index=1)
+    expect(lab.title).to_contain_text("after 8 of")
+    lab.page.wait_for_timeout(1000)  # longer than a tick
+    assert "after 8 of" in lab.title.text_content()
+    lab.output.locator(".widget-play button").first.click()
+    expect(lab.title).to_contain_text("after 9 of")
+    assert "race" in menu.input_value()
+
+
+def test_two_findings_of_a_line_each_get_the_lens(lab):
+    lab.show("one_tile()")
+    for index, name in (2, "gA"), (3, "gB"):
+        lab.control("finding").locator("select").select_option(index=index)
+        expect(lab.output.locator(".ct-problem").last).to_contain_text(f"{name} at (32, 0)")
+        painted = lab.painted()
+        lens = painted["frames"][-1]
+        assert painted["titles"][lens["panel"]].startswith(name) and 26 < lens["top"] <= 32
+
+
+def test_tiles_fly_and_land_inside_an_explorer(lab):
+    lab.show("explore(hand_over, stages=(2, 2))")
+    notes, legend = (lab.output.locator(f".ct-{x}:visible").last for x in ("notes", "legend"))
+    lab.slide("step", 5)
+    expect(notes).to_contain_text("round 2 of 3: threads 0 to 31 (warp 0) read A and write sA")
+    for meaning in "in flight", "read in this step", "written in this step":
+        expect(legend).to_contain_text(meaning)
+    lab.slide("step", 7)
+    expect(notes).to_contain_text("Landed: 128 elements of sA.")
+    expect(legend).not_to_contain_text("in flight")
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "through_registers()",
+        "one_tile(grid=2, tiles=3)",
+        "real('s[t] = in[t];' + '\\n' * 200 + 'out[t] = s[63 - t];' + '\\n' * 200)",
+    ],
+)
+def test_the_slider_the_picture_and_the_lit_line_share_a_laptops_screen(lab, run):
+    roomy = lab.page.viewport_size
+    lab.page.set_viewport_size({"width": 1366, "height": 700})
+    try:
+        lab.show(run)
+        lab.control("step").evaluate("(slider) => slider.scrollIntoView()")
+        lab.painted()
+        for part in lab.control("step"), lab.canvas, lab.output.locator(".ct-lit").first:
+            expect(part).to_be_in_viewport(ratio=0.95)
+    finally:
+        lab.page.set_viewport_size(roomy)
+
+
+def test_a_saved_player_shows_the_step_that_was_last_seen(lab):
+    lab.show("staged()")
+    lab.slide("step", 2)
+    expect(lab.title).to_contain_text("after 2 of")
+    text, picture = lab.saved_outputs()
+    assert "no findings" in "".join(text["text"])
+    assert "after 2 of" in picture["metadata"]["image/png"]["alt"]
+
+
 def test_a_run_shows_another_block(lab):
     lab.show("through_registers()")
     lab.slide("warp", 2)

@@ -78,11 +78,12 @@ OUTLINES = {
     Line.THICK: _strokes({12: 2, 5: 1, 2: 0.5}),
     Line.DASHED: _strokes({12: 2, 0: 1.5}),
     Line.BOLD: _strokes({12: 2.5, 5: 1.5, 0: 1}),
+    Line.GREY: _strokes({12: 1.5, 0: 1}),
 }
-OUTLINE_COLORS = {Line.THIN: MUTED, Line.THICK: INK, Line.DASHED: INK, Line.BOLD: INK}
+OUTLINE_COLORS = {line: MUTED if line in (Line.THIN, Line.GREY) else INK for line in Line}
 CELL_GAPS = _strokes({12: 1, 6: 0.5})
 LIT_OUTLINES = _strokes({6: 1.5, 0: 1})
-EDGE_WIDTH, LENS_WIDTH, RING_WIDTH, HALO = 0.5, 1.5, 2.5, 2  # a halo adds so much in white
+EDGE_WIDTH, LENS_WIDTH, RING_WIDTH, HALO = 0.5, 1, 2.5, 2  # a halo adds so much in white
 
 Row = TypeVar("Row", Stroke, LabelSize, TickStep)
 

@@ -102,11 +102,12 @@ class Playback:
             window, (panel, used) = moment.window, self._panel(moment)
             if in_order and window.is_logical:
                 width = pitch(window.tensor.layout, window.where)
-                title = f"{window.title}, in memory order"
+                title = f"{panel.title}, in memory order"
                 panel = in_memory(panel, window.where, width, title, list(Line))
             panels.append(panel)
             keys |= {key.meaning: key for key in used}
-        if only and cases and not any(moment.flagged.any() for moment in moments):
+        is_of_threads = only and any(len(finding.threads) for finding, _ in cases)
+        if is_of_threads and not any(moment.flagged.any() for moment in moments):
             panels.append(self._threads_panel(done, cases))
             keys[_FLAGGED.meaning] = _FLAGGED
         low, high = (
@@ -173,7 +174,9 @@ class Playback:
         return title + (": at its end" if done == steps else f": after {done} of {steps} steps")
 
     def _notes(self, done: int, moments: list[_Moment]) -> list[str]:
-        step, names = self._last(done), {window.buffer: window.name for window in self.windows}
+        step = self._last(done)
+        is_faulty = bool(step and step.findings)
+        names = {w.buffer: w.part[0] if w.part and is_faulty else w.name for w in self.windows}
         said = [step_sentence(step, names) if step else "Before the first step."]
         said += [sentence for moment in moments for sentence in moment.traffic]
         said += [f"Too large to draw: {', '.join(self._too_large)}."] * bool(self._too_large)
@@ -196,7 +199,8 @@ class Playback:
         ]
         for index, cells in [*touched * is_about_step, *flagged, *outputs]:
             if cells.any():
-                return index, *divmod(int(cells.argmax()), cells.shape[1])
+                row, column = divmod(int(cells.argmax()), cells.shape[1])
+                return index, row, column
         return None
 
     def _tallest(self, window: Window) -> int:
@@ -217,15 +221,18 @@ class Playback:
         thread, line, wrote = (each[window.slots] for each in (past.thread, past.line, past.wrote))
         last = ("\n", when(wrote, "written", "read"), " by thread ", thread, " at line ", line)
         traceable = (kind == HELD) & np.isin(floats, self._traceable)
-        outlines = [(*window.part, Line.THIN)] if window.part else []
+        outlines = (
+            [("the tensor that a finding names", window.part[1], Line.GREY)] if window.part else []
+        )
         outlines += [
             ("read in this step", moment.read, Line.DASHED),
             ("written in this step", moment.written, Line.BOLD),
             ("landed in this step", moment.landed, Line.BOLD),
         ]
         outlines = [each for each in outlines if each[1].any()]
+        is_untyped = window.buffer in self.trace.untyped
         panel = Panel(
-            window.title,
+            window.title + f", as {window.tensor.pointer.dtype}" * is_untyped,
             np.where(window.drawn, colors, palette.NOTHING),
             window.rows,
             window.columns,
@@ -247,7 +254,7 @@ class Playback:
         count = self.run.geometry.threads
         thread = np.arange(-(-count // WARP) * WARP).reshape(-1, WARP)
         lines = np.zeros(count, np.int64)
-        for step in (step for step in self.steps[:done] if step.kind != "hang"):
+        for step in self.steps[:done]:
             lines[step.threads] = step.line
         line = lines.take(thread, mode="clip")
         at_fault = np.isin(thread, np.concatenate([finding.threads for finding, _ in cases]))

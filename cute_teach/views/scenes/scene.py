@@ -28,7 +28,8 @@ class Line(IntEnum):
     THIN = 0
     THICK = 1
     DASHED = 2
-    BOLD = 3  # like DASHED, it shows however small the cells are
+    BOLD = 3  # these two, like DASHED, show however small the cells are
+    GREY = 4
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ _SYNCS = {
     "fence": ("close", "closes", "a group of asynchronous copies"),
     "wait": ("wait", "waits", "for asynchronous copies"),
     "proxy fence": ("make", "makes", "earlier writes visible to bulk copies"),
-    "mbarrier init": ("initialize", "initializes", "an mbarrier"),
+    "mbarrier init": ("initialize", "initializes", "one or more mbarriers"),
     "mbarrier arrive": ("arrive", "arrives", "at an mbarrier"),
     "mbarrier track copies": ("have", "has", "an mbarrier track earlier copies"),
     "mbarrier wait": ("pass", "passes", "an mbarrier"),
@@ -36,12 +36,10 @@ def step_sentence(step: Step, names: Mapping[Buffer, str]) -> str:
         sides = []
         for verb, writes in ("read", False), ("write", True):
             touches = [touch for touch in step.touches if touch.writes == writes]
-            what = dict.fromkeys(names.get(t.buffer, t.buffer.name) for t in touches)
-            how = dict.fromkeys(t.instruction for t in touches if t.buffer.space != "rmem")
-            if what:
-                used = f" ({', '.join(how)})" * bool(how)
-                sides.append(f"{verb}{'s' * is_alone} {' and '.join(what)}{used}")
-        does = ", and ".join(sides)
+            if what := dict.fromkeys(names.get(t.buffer, t.buffer.name) for t in touches):
+                sides.append(f"{verb}{'s' * is_alone} {' and '.join(what)}")
+        how = dict.fromkeys(t.instruction for t in step.touches if t.buffer.space != "rmem")
+        does = " and ".join(sides) + f", with {', '.join(how)}" * bool(how)
     turn = f", round {step.round} of {step.rounds}" * (step.rounds > 1)
     return f"Line {step.line}{turn}: {threads_in_words(threads)} {does}."
 
@@ -67,7 +65,7 @@ def _listed(noun: str, numbers: Ints) -> str:
 
 def listing(source: SourceText, kernel: str, line: int | None) -> TextBlock:
     """The kernel's own text is an excerpt, with the numbers that findings cite."""
-    lit = [source.lines[line]] if line in source.lines else []
+    lit = [source.lines[line]] if line is not None and line in source.lines else []
     if source.first_number is None:
         return TextBlock(source.language, source.text, lit)
     first, last = source.first_number, source.first_number + source.text.count("\n")

@@ -58,8 +58,7 @@ class RunView(View):
         self._playback = Playback(run, number, warp)
         steps = len(self._playback.steps)
         self._step = steps if step is None else within("step", step, steps + 1)
-        self._in_memory_order = bool(memory)
-        self._chosen: Finding | None = None
+        self._in_memory_order, self._choice = bool(memory), _ALL
         super().__init__(self._scenes())
 
     def __repr__(self) -> str:
@@ -68,6 +67,10 @@ class RunView(View):
     def titled(self, title: str) -> View:
         self._title, self.scenes[0] = title, replace(self.scenes[0], title=title)
         return self
+
+    @property
+    def _chosen(self) -> Finding | None:
+        return None if self._choice == _ALL else self.run.findings[self._choice]
 
     def _scenes(self) -> list[Scene]:
         scene = self._playback.scene(self._step, self._in_memory_order, self._chosen)
@@ -82,10 +85,10 @@ class RunView(View):
         if self._step < len(self._playback.steps):
             return [scene]
         panels = [
-            replace(panel, outlines=[each for each in panel.outlines if each[0] == Line.THIN])
+            replace(panel, outlines=[each for each in panel.outlines if each[0] == Line.GREY])
             for panel in scene.panels
         ]
-        legend = [key for key in scene.legend if key.line in (None, Line.THIN)]
+        legend = [key for key in scene.legend if key.line in (None, Line.GREY)]
         return [replace(scene, panels=panels, legend=legend, notes=())]
 
     def parts(self) -> list[Scene]:
@@ -112,7 +115,7 @@ class RunView(View):
         menu = {"all": _ALL} | {_label(i, findings): i for i in range(len(findings))}
         self.controls: dict[str, Control] = {
             "step": make_control("step", (0, len(playback.steps)), self._step),
-            "finding": make_control("finding", menu),
+            "finding": make_control("finding", menu, self._choice),
             "memory": make_control("memory order", self._in_memory_order),
             "block": make_control("block", (0, blocks - 1), playback.block),
             "warp": make_control("warp", (0, self._warps - 1), playback.warp),
@@ -156,7 +159,7 @@ class RunView(View):
     def _follow(self, changed: Control) -> None:
         """A finding leads to its block, warp and step. Another block may have other steps."""
         step, menu, memory, block, warp = self.controls.values()
-        self._chosen = None if menu.value == _ALL else self.run.findings[menu.value]
+        self._choice = menu.value
         goal = self._chosen if changed is menu else None
         if goal:
             self._play.playing = False
