@@ -175,7 +175,7 @@ class Reporter:
         noun: str,
         culprits: Culprits | None,
     ) -> Finding:
-        by_lane = where.reshape(-1, *self.lanes.shape).any(axis=0)
+        by_lane = np.asarray(where.reshape(-1, *self.lanes.shape).any(axis=0))
         row, column = map(int, np.unravel_index(by_lane.argmax(), by_lane.shape))
         within = np.unravel_index(where[..., row, column].argmax(), where.shape[:-2])
         block, thread = self.lanes.first + row, int(self.lanes.threads[0, column])
