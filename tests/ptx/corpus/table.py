@@ -191,6 +191,8 @@ AMPERE = [
 ]
 
 producers = partial(Case, "producers.cu")
+CONSUME = "out[64 * k + threadIdx.x] = stages[k % 3][31 - lane];"
+RELEASE = "arrive(empty + k % 3);"
 PRODUCERS = [
     producers("two_teams", (ints(128), room(128)), 128, mistakes=[
         Mistake("reads the other team's", "t ^ 63", "t ^ 127", {RACE: "tile[t"}),
@@ -206,9 +208,8 @@ PRODUCERS = [
     producers("ring", (ints(32 * 8), room(64 * 8), 8), 96, mistakes=[
         hangs("the producer's parity", "k / 3 % 2 ^ 1", "k / 3 % 2", {"deadlock": "wait("}),
         hangs("too many arrivals", "threadIdx.x, 64)", "threadIdx.x, 96)", {"deadlock": "wait("}),
-        hangs("releases before reading",
-              "out[64 * k + threadIdx.x] = stages[k % 3][31 - lane];\n      arrive(empty + k % 3);",
-              "arrive(empty + k % 3);\n      out[64 * k + threadIdx.x] = stages[k % 3][31 - lane];", {RACE: "stages[k % 3]"}),
+        hangs("releases before reading", f"{CONSUME}\n      {RELEASE}", f"{RELEASE}\n{CONSUME}",
+              {RACE: "stages[k % 3]"}),
     ]),
     producers("async_arrival", (ints(64), room(64)), 64, mistakes=[
         hangs("no wait", "wait(&landed, 0);", "", {UNWAITED: "tile[63 - t]"}),
