@@ -11,6 +11,14 @@ class Unknown(CuteError):
     """Something that the text doesn't tell. It matters only if the result depends on it."""
 
 
+class OtherType(Unknown):
+    """Real CuTe knows what it is, and it is nothing that the model has: a struct, for one."""
+
+
+class BeyondReader(CuteError):
+    """C++ that our own reader doesn't follow, and real CuTe may. No value after it is known."""
+
+
 class DependsOnLaunch(Unknown):
     """A value such as `threadIdx.x`, or one that is computed from it."""
 

@@ -43,13 +43,6 @@ class CppExpressionReader(SourceReader):
         except Unknown as unknown:
             return unknown.with_traceback(None)
 
-    def variable(self, owner: Node | None, name: str) -> Declared | None:
-        """The text's own declaration of `name`, or of `owner::name`."""
-        if owner is None:
-            return self.names.get(name)
-        scope = None if self._is_library(owner) else self.value_or_unknown(owner)
-        return scope.get(name) if isinstance(scope, Members) else None
-
     def _number(self, text: Token) -> object:
         return integers.literal(text)
 
@@ -60,7 +53,7 @@ class CppExpressionReader(SourceReader):
         value = self.value(inner)
         if isinstance(value, Dyn) and inner.data != "group":  # decltype((n)) is a reference
             return integers.type_of(value)
-        if has_run_time_part(value):
+        if limits.has_run_time_part(value):
             raise known_names.run_time_type()
         return value
 
@@ -205,10 +198,6 @@ def _value_of(variable: Declared, template: Node | None) -> object:
     if template is not None:
         raise Unknown(f"parse doesn't instantiate the template {variable.name}.")
     return variable.value
-
-
-def has_run_time_part(value: object) -> bool:
-    return any(isinstance(part, Dyn) for part in limits.all_parts(value))
 
 
 def filled(types: object, values: object) -> object:

@@ -9,6 +9,7 @@ from ..algebra.basis import Basis
 from ..algebra.integers import Dyn, Int, quotient, remainder
 from ..tensors.element_types import ElementType, bool_t, int32_t, int64_t, uint32_t, uint64_t
 from . import paste_limits as limits
+from .code_values import BeyondReader, Unknown
 
 _LITERAL = re.compile(r"(0x[\da-f]+|0b[01]+|0[0-7]*|[1-9]\d*)([ul]{0,3}|_c)", re.I | re.A)
 _RANKS = [int32_t, uint32_t, int64_t, uint64_t]  # of two operands, the later type wins
@@ -52,7 +53,7 @@ def is_integer_type(dtype: ElementType) -> bool:
 
 def require_integer(value: object, role: str) -> Int:
     if not isinstance(value, int | Dyn):
-        raise CuteError(f"{role} must be an integer, not {to_text(value)[:80]}.")
+        raise BeyondReader(f"{role} must be an integer, not {to_text(value)[:80]}.")
     return value
 
 
@@ -60,7 +61,7 @@ def literal(text: str) -> Int:
     """A bare number is a run-time integer, of the first type that its suffix allows and it fits."""
     found = _LITERAL.fullmatch(text.replace("'", ""))
     if not found:
-        raise CuteError(f"{text[:40]} is not a whole number.", fix="Layouts hold only integers.")
+        raise Unknown(f"{text[:40]} is not a whole number.", fix="Layouts hold only integers.")
     digits, suffix = found[1].lower(), found[2].lower()
     number = limits.integer(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
     if suffix == "_c":

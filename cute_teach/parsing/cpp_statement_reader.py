@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -14,14 +14,20 @@ from ..algebra.integers import Dyn
 from ..tensors.element_types import ElementType
 from . import cpp_integers as integers
 from . import known_names
-from .code_values import Declared, Members, RawPointer, Unknown
+from .code_values import BeyondReader, Declared, Members, RawPointer, Unknown
 from .comma import CommaWarning
-from .cpp_expression_reader import CppExpressionReader, filled, has_run_time_part
-from .cpp_side_effects import ACTIONS, exposed, referred_to
+from .cpp_expression_reader import CppExpressionReader, filled
 from .cpp_tokens import retagged
 from .grammars import Node, branches, build, lex, name_of, start
+from .paste_limits import has_run_time_part
 from .pasted import Pasted
 
+# Library calls that print, wait or move a tensor's data. They change no layout and no integer.
+ACTIONS = re.compile(
+    r"print(?:f|_layout|_tensor|_latex|_svg)?|copy(?:_if|_aligned)?|cp_async_\w+|cout|assert"
+    r"|(?:__)?sync(?:threads|warp)|clear|fill|gemm|axpby"
+)
+_MAKES_A_VALUE = re.compile(r"make_(?!ref)\w+|partition_\w+|get_(?:thread_)?slice|sizeof")
 _CHECKS = ("static_assert", "CUTE_STATIC_ASSERT", "CUTE_STATIC_ASSERT_V", "assert")
 _DEDUCED = ("auto", "Layout", "Tensor", "TiledCopy", "ThrCopy", "ComposedLayout", "Copy_Atom")
 _HOLD_STATEMENTS = ("block", "function", "scope", "templated", "define")
@@ -30,16 +36,22 @@ _LISTS = ("braces", "parentheses")
 
 def read_cpp(pasted: Pasted, code: str) -> list[Declared]:
     program = _CppStatementReader(pasted, code)
-    tokens = retagged(lex("cpp", pasted, code), pasted)
     try:
-        program.run(*(branches(build("cpp", pasted, tokens)) if tokens else ()))
+        tokens = retagged(lex("cpp", pasted, code), pasted)
+        statements = branches(build("cpp", pasted, tokens)) if tokens else []
+    except CuteError as error:
+        beyond = BeyondReader(error.what, fix=error.fix)
+        beyond.place = error.place
+        raise beyond from None
+    try:
+        program.run(*statements)
         declared = program.finish()
     except CuteError as error:
         if program.traps:
             error.why = f"{error.why} {program.traps[-1]}".strip()
         raise
     for trap in dict.fromkeys(program.traps):
-        warnings.warn(trap, CommaWarning, stacklevel=4)
+        warnings.warn(trap, CommaWarning, stacklevel=5)
     return [replace(each, value=integers.untyped(each.value), dtype=None) for each in declared]
 
 
@@ -52,8 +64,9 @@ class _CppStatementReader(CppExpressionReader):
     def run(self, *statements: Node | None) -> None:
         for statement in filter(None, statements):
             with self.at(partial(start, statement)):
-                if statement.data not in _HOLD_STATEMENTS:
-                    self.lose_track(exposed(self, statement), start(statement))
+                nodes = () if statement.data in _HOLD_STATEMENTS else statement.iter_subtrees()
+                for node in filter(self._may_change_variables, nodes):
+                    self.lose_track(node, start(statement))
                 getattr(self, f"do_{statement.data}")(*statement.children)
 
     @contextmanager
@@ -66,9 +79,29 @@ class _CppStatementReader(CppExpressionReader):
         yield members
         self.names = outer
 
-    def lose_track(self, variables: Iterable[Declared], position: int) -> None:
-        """These may change from here on. A static value can't: its type holds all of it."""
-        for variable in variables:
+    def _may_change_variables(self, node: Node) -> bool:
+        """It takes an address, reads a stream, or calls a function that we can't see into."""
+        if node.data == "name" and (body := self.macros.get(name_of(node))):
+            node = body
+        if node.data == "shift" and ">>" in node.children:
+            return not isinstance(self.value_or_unknown(branches(node)[0]), int | Dyn)
+        if node.data != "call":
+            return node.data == "prefix" and node.children[0] == "&"
+        name = name_of(callee := branches(node)[0])
+        is_harmless = ACTIONS.fullmatch(name) or _MAKES_A_VALUE.fullmatch(name)
+        is_harmless = is_harmless if name not in self.names else None
+        return not is_harmless and isinstance(self.value_or_unknown(callee), Unknown)
+
+    def lose_track(self, node: Node, position: int) -> None:
+        """What it names may change from here on. A static value can't: its type holds all of it."""
+        named = set(map(name_of, node.iter_subtrees()))
+        scopes = [
+            self.names,
+            *(x.value for x in self.names.values() if isinstance(x.value, Members)),
+        ]
+        for variable in (each for scope in scopes for each in scope.values()):
+            if not (variable.name in named or named & self.macros.keys()):
+                continue
             if not variable.const and (variable.dtype or has_run_time_part(variable.value)):
                 error = Unknown(
                     f"This statement may change {variable.name}, and parse can't follow how.",
@@ -98,12 +131,12 @@ class _CppStatementReader(CppExpressionReader):
     def do_assignment(self, name: Token, node: Node) -> None:
         variable, value = self.names.get(name), self.value_or_unknown(node)
         if name in self.macros:
-            raise CuteError(f"parse doesn't follow an assignment to the macro {name}.")
+            raise BeyondReader(f"parse doesn't follow an assignment to the macro {name}.")
         if variable is None:
             self.declare(name, value, const=False)
             return
         if variable.position < self.function_start:
-            raise CuteError(
+            raise BeyondReader(
                 f"A function assigns to {name}, and parse doesn't know when it is called.",
                 fix="Paste only the statements that run, in their order.",
             )
@@ -128,7 +161,7 @@ class _CppStatementReader(CppExpressionReader):
             name, initializer = declarator.children[0], next(iter(branches(declarator)), None)
             assert isinstance(name, Token)
             if initializer and (reference or isinstance(made, Unknown)):  # perhaps a reference
-                self.lose_track(referred_to(self, initializer), start(kind))
+                self.lose_track(initializer, start(kind))
             try:
                 value = (
                     self._deduced(kind, initializer) if deduced else self._typed(made, initializer)
@@ -261,7 +294,8 @@ class _CppStatementReader(CppExpressionReader):
         for node in parts[-1].iter_subtrees() if parts else ():
             if node.data in ("alias", "typedef", "declaration", "assignment", "define"):
                 what = f"parse doesn't follow `{keyword}`, and this is declared under one."
-                raise self.pasted.error(start(node), what, fix="Keep only the branch that runs.")
+                error = BeyondReader(what, fix="Keep only the branch that runs.")
+                raise self.pasted.locate(error, start(node))
 
     def do_returned(self, value: Node | None = None) -> None:
         """A function's result counts as declared, unless it is a status as in `return 0;`."""

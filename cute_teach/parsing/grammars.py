@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from .paste_limits import MAX_DEPTH, MAX_TOKENS, too_many_tokens
+from .paste_limits import MAX_DEPTH, MAX_TOKENS, too_deep, too_many_tokens
 from .pasted import Pasted
 
 Node = Tree[Token]
@@ -99,7 +99,7 @@ def _balanced(tokens: Iterable[Token], pasted: Pasted) -> Iterator[Token]:
 
 def check_depth(depth: int, pasted: Pasted, token: Token) -> None:
     if depth > MAX_DEPTH:
-        raise pasted.error(start(token), f"Brackets nest deeper than the limit, {MAX_DEPTH}.")
+        raise pasted.locate(too_deep(), start(token))
 
 
 def _wanted(name: str, expected: set[str]) -> str:

@@ -40,17 +40,19 @@ _TYPE_NAMES = {
     **{"half": "half_t", "__half": "half_t", "float16_t": "half_t", "Float16": "half_t"},
     **{"nv_bfloat16": "bfloat16_t", "__nv_bfloat16": "bfloat16_t", "BFloat16": "bfloat16_t"},
     **{"Float32": "float32_t", "Float64": "float64_t", "Int32": "int32_t", "Int8": "int8_t"},
+    **{"Uint8": "uint8_t", "Int16": "int16_t", "Int64": "int64_t", "TFloat32": "tfloat32_t"},
+    **{"Float8E4M3FN": "uint8_t", "Float8E5M2": "uint8_t"},
     **{"uint1b_t": "uint1_t", "uint2b_t": "uint2_t", "uint4b_t": "uint4_t", "int4b_t": "int4_t"},
     **{"size_t": "uint64_t", "uint": "uint32_t", "ptrdiff_t": "int64_t"},
     **{"uint4": "uint128_t", "float4": "uint128_t", "int4": "uint128_t", "float2": "uint64_t"},
     # Only an element's width matters to a layout, so these get a stand-in.
-    **{"float_e4m3_t": "uint8_t", "float_e5m2_t": "uint8_t", "tfloat32_t": "float32_t"},
+    **{"float_e4m3_t": "uint8_t", "float_e5m2_t": "uint8_t"},
 }
 # Each is equal to the model's type that stands in for it, but `is_same_v` can tell them apart.
 _STAND_INS = {
     name: replace(_ELEMENT_TYPES[_TYPE_NAMES[name]])
     for name in """
-        float_e4m3_t float_e5m2_t tfloat32_t uint4 float4 int4 float2 char half __half
+        float_e4m3_t float_e5m2_t uint4 float4 int4 float2 char half __half
         nv_bfloat16 __nv_bfloat16
     """.split()  # noqa: SIM905
 }
@@ -238,7 +240,6 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     **dict.fromkeys(("static_cast", "reinterpret_cast"), _cast),
     **dict.fromkeys(("ComposedLayout", "make_composed_layout"), _composed),
     "make_swizzle": algebra.Swizzle,
-    "make_tiled_copy_tv": tensors.make_tiled_copy,
     "make_gmem_ptr": _pointer("gmem"),
     "make_smem_ptr": _pointer("smem"),
     "make_tensor": _tensor,
@@ -293,13 +294,6 @@ def look_up(name: str, template: tuple[object, ...] | None) -> object:
     raise _unknown(name)
 
 
-def look_up_in_python(name: str) -> object:
-    """Python has none of C++'s constants, such as `_4` and `true`."""
-    if name in _CONSTANTS or re.fullmatch(r"_m?\d+|sizeof|unsigned|long|short|char", name):
-        raise Unknown(f"{name} is C++, and this text is read as Python.")
-    return look_up(name, None)
-
-
 def member(owner: object, name: str) -> Function:
     """`owner.name`, for the few names that are known to be harmless."""
     if name in METHODS and hasattr(owner, name):
@@ -308,6 +302,8 @@ def member(owner: object, name: str) -> Function:
         return Function(name, partial(_FUNCTIONS.get(name) or FUNCTIONS[name].function, owner))
     if name == "pointer" and isinstance(owner, Tensor):
         return Function(name, owner.data)
+    if name == "width" and isinstance(owner, ElementType):  # the DSL's
+        return Function(name, lambda: owner.bits)
     attribute = {"layout_a": "swizzle", "layout_b": "inner"}.get(name, name)
     if attribute in ("swizzle", "inner", "offset", "descriptor") and hasattr(owner, attribute):
         return Function(name, lambda: getattr(owner, attribute))
@@ -328,10 +324,6 @@ def _unknown(name: str) -> Unknown:
     if name in ("threadIdx", "blockIdx", "blockDim", "gridDim"):
         what = f"{name} has a value only as a kernel runs."
         return DependsOnLaunch(what, fix="Write a number there.")
-    if re.search(
-        r"(?<![a-z])(?:[gu]?mma|tma)(?![a-z])|Mma|Tma|MMA|(?<![A-Z])TMA|^SM\d+_\d+x", name
-    ):
-        return Unknown(f"{name} is not modelled: this package covers layouts and copies.")
     if name in _TEMPLATES:
         return Unknown(f"{name} needs its template arguments, as in {name}<...>.")
     listed = [each for each, row in FUNCTIONS.items() if row.in_parse]

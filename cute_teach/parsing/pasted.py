@@ -3,20 +3,14 @@
 import re
 
 from ..algebra.errors import CuteError
+from ..algebra.pasted_noise import COLOUR, LOOKALIKES
 from .paste_limits import MAX_CHARACTERS
 
-LOOKALIKES = str.maketrans(
-    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width ASCII
-    | dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad", "")
-    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
-    | dict.fromkeys("\u2018\u2019", "'")
-    | dict.fromkeys("\u201c\u201d", '"')
-)
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&nbsp;": " "}
-COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _ESCAPED = re.compile(r"\\(?=[_*<>\[\]])")  # by Markdown
 _FENCE = re.compile(r"^ *(?:`{3,}|~{3,}) *[\w+#-]* *$", re.M)
 _QUOTE = re.compile(r"^ *(?:>>>|\.\.\.|>(?: >)*)(?= |$)", re.M)
+_ELISION = re.compile(r"^ *(?:\.{3,}|\u2026) *;? *$", re.M)  # for lines that were left out
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
 _DIRECTIVE = r"define|undef|if(?:n?def)?|el(?:se|if\w*)|endif|pragma +p\w+_macro"
 _COMMENT = rf"({_STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)"
@@ -40,6 +34,7 @@ class Pasted:
             )
         self.shown = _plain(text)
         self.text = _unquoted(_fenced(self.shown)).replace("`", " ")
+        self.text = _ELISION.sub(lambda found: blank(found[0]), self.text)
 
     def without_comments(self) -> str:
         """Without the comments of either language, or Markdown's backslash at a line's end."""

@@ -14,7 +14,7 @@ from . import paste_limits as limits
 from .code_values import Declared
 from .grammars import Node, build, lex, start
 from .pasted import Pasted
-from .printed_copy import copy_from_fields, field_name, printed_type
+from .printed_copy import LAST_FIELDS, copy_from_fields, field_name, printed_type
 
 # Where a value starts. What stands before it on the line is a label.
 _HEAD = re.compile(
@@ -69,13 +69,13 @@ def read_printed(pasted: Pasted, code: str) -> list[Declared]:
         if field == "ValueType":
             fields[field] = form.text
         elif field:  # a thread's number is a run-time integer, whoever printed it
-            fields[field] = _value(pasted, form, field == "ThrIdx" or by_cpp)
+            fields[field] = _value(pasted, form, field in ("ThrIdx", "Thr VMNK") or by_cpp)
         else:
             value = _value(pasted, form, by_cpp and not _DSL_MARK.search(form.text))
             if not (found and _is_slice(form, value, header, found[-1].value)):
                 found.append(_declared(form, value))
                 header = form.text
-        if field and (field == "ValueType" or not (following and field_name(following.name))):
+        if field and (field in LAST_FIELDS or not (following and field_name(following.name))):
             try:
                 found.append(Declared("", copy_from_fields(fields), form.first))
             except CuteError as error:

@@ -5,6 +5,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from itertools import accumulate, pairwise
 
 from ..algebra import CuteError, Swizzle, to_text
@@ -12,7 +13,7 @@ from ..algebra.basis import Basis
 from ..algebra.integers import Dyn
 from ..algebra.layout import Mapping
 from ..language.function_table import METHODS
-from . import known_names
+from . import dsl_names, known_names
 from . import paste_limits as limits
 from .code_values import Declared, Function, Unknown
 from .cpp_integers import require_integer, untyped
@@ -39,7 +40,6 @@ _KEYWORDS_OF = {
     "tile_to_shape": ("atom", "trg_shape", "order"),
     "make_composed_layout": ("inner", "offset", "outer"),
     **dict.fromkeys(("zipped_divide", "logical_divide", "tiled_divide"), ("target", "tiler")),
-    "make_tiled_copy_tv": ("atom", "thr_layout", "val_layout"),
     "select": ("input", "mode"),
 }
 
@@ -160,9 +160,9 @@ class PythonReader(SourceReader):
             case ast.Name(name) if name in _BUILTINS:
                 return Function(name, _BUILTINS[name])
             case ast.Name(name):
-                return known_names.look_up_in_python(name)
+                return _library_name(name)
             case ast.Attribute(owner, name) if self._is_library(owner):
-                return known_names.look_up_in_python(name)
+                return _library_name(name)
             case ast.Attribute(owner, name):
                 method = known_names.member(self._value(owner), name)
                 return method if name in METHODS else self.call(name, method.run, ())
@@ -192,13 +192,18 @@ class PythonReader(SourceReader):
         raise Unknown("parse reads only integers, tuples and CuTe's own values in Python.")
 
     def _is_library(self, node: ast.expr) -> bool:
+        modules = (*_LIBRARIES, *dsl_names.MODULES)
         if isinstance(node, ast.Attribute):
-            return node.attr in ("cute", "GMMA") and self._is_library(node.value)
-        return isinstance(node, ast.Name) and node.id in _LIBRARIES and node.id not in self.names
+            return node.attr in modules and self._is_library(node.value)
+        return isinstance(node, ast.Name) and node.id in modules and node.id not in self.names
 
     def _called(self, node: ast.Call) -> object:
         callee = self._value(node.func)
         keywords = [keyword.arg for keyword in node.keywords]
+        if isinstance(callee, Function) and callee.name in dsl_names.NAMES:
+            named = {str(each.arg): _frozen(self._value(each.value)) for each in node.keywords}
+            values = tuple(_frozen(self._value(each)) for each in node.args)
+            return self.call(callee.name, partial(callee.run, **named), values)
         expected = _KEYWORDS_OF.get(callee.name, ()) if isinstance(callee, Function) else ()
         if keywords != list(expected[len(node.args) :][: len(keywords)]):
             raise Unknown(
@@ -228,6 +233,14 @@ class PythonReader(SourceReader):
         if isinstance(sign, ast.Pow | ast.LShift | ast.RShift) and not 0 <= last < 64:
             raise CuteError(f"A shift or an exponent must be from 0 to the limit, 63, not {last}.")
         return self.call("This operator", _OPERATORS[type(sign)], operands)
+
+
+def _library_name(name: str) -> object:
+    if re.fullmatch(r"_m?\d*|true|false|nullptr|NULL|X|sizeof|unsigned|long|short|char", name):
+        raise Unknown(f"{name} is C++, and this text is read as Python.")
+    if (found := dsl_names.NAMES.get(name)) is None:
+        return known_names.look_up(name, None)
+    return Function(name, found) if callable(found) else found
 
 
 def _frozen(value: object) -> object:

@@ -2,17 +2,19 @@
 
 import ast
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 from ..algebra import CuteError
-from .code_values import Declared
+from ..tensors import TiledCopy
+from .code_values import BeyondReader, Declared, DependsOnLaunch, Unknown
 from .cpp_statement_reader import read_cpp
 from .pasted import Pasted, blank, only
 from .printed import read_printed
 from .python_reader import PythonReader
 
 _CPP = re.compile(
-    r"::|\{\s*\}|\w\s*<\s*_\d|\b(?:auto|using|constexpr|typedef|decltype)\b|#define"
+    r"::|\{\s*\}|\w\s*<\s*_\d|\b(?:auto|template|using|constexpr|typedef|decltype)\b|#define"
     r"|\b(?:Int|C|Layout|Shape|Stride|Copy_Atom)\s*<|\bmake_(?:shape|stride|coord|tile|tuple)\s*\("
     r"|\b(?:int|unsigned|long|size_t|u?int\d+_t) +\w+ *=|(?:[\d)]|\w ) *\? *[-\w(][^?]*:"
 )
@@ -27,10 +29,17 @@ _PRINTED_TUPLE = re.compile(r"(?:[\w ]+[:=])?(?:[_\d\s(),@?]|M_\d+\|\(\d+&\d+\)=
 _SUBTRACTION = re.compile(r"[\d)] *-")
 _DIAGNOSTIC = re.compile(r"\[with |\{aka |\berror(?: \w+)?:|\binstantiation of\b")
 _TYPE_NAME = re.compile(r"(?:cute::)?\b(?:(?:Composed)?Layout|TiledCopy|Copy_Atom)<|[<>]")
+_LIKE_CODE = re.compile(r"[;<({]")
+
+ReadsCpp = Callable[[Pasted, str], list[Declared]]
 
 
-def read(text: str) -> list[Declared]:
-    """All that the text prints or declares, in order."""
+def read(text: str, *, beyond: ReadsCpp | None = None, whole: bool = False) -> list[Declared]:
+    """All that the text prints or declares, in order.
+
+    C++ that our own reader can't read goes to `beyond`, if that is given. It goes there if the last
+    declaration has no value or, with `whole`, if any has none.
+    """
     pasted = Pasted(text)
     code = pasted.without_comments()
     if not code.strip():  # a print is often kept in a comment
@@ -44,7 +53,7 @@ def read(text: str) -> list[Declared]:
     is_cpp, syntax = bool(_CPP.search(code)), _python_syntax(pasted)
     if syntax and _ONLY_PYTHON.search(code):
         return PythonReader(pasted).read()
-    if is_cpp and _DIAGNOSTIC.search(code):
+    if is_cpp and _DIAGNOSTIC.search(re.sub(r'<< *".*|\( *(?:stderr, *)?".*', "", code)):
         return read_cpp(pasted, _type_in_diagnostic(pasted, code))
     if not is_cpp and ast.FloorDiv in syntax:
         with suppress(CuteError):  # if it divides nothing, // starts a comment
@@ -58,7 +67,56 @@ def read(text: str) -> list[Declared]:
         or _LIKE_PYTHON.search(code)
     ):
         return PythonReader(pasted).read()
-    return read_cpp(pasted, _unquoted(pasted.as_cpp()))
+    return _read_cpp(pasted, _unquoted(pasted.as_cpp()), beyond, whole)
+
+
+def by_real_cute(pasted: Pasted, code: str) -> list[Declared]:
+    from .compiled.compiled_reader import read_compiled  # the compiler loads when it is needed
+
+    return read_compiled(pasted, code)
+
+
+def _read_cpp(pasted: Pasted, code: str, beyond: ReadsCpp | None, whole: bool) -> list[Declared]:
+    try:
+        ours = read_cpp(pasted, code)
+    except (BeyondReader, Unknown) as error:
+        ours = [Declared("", error)]
+    last = ours[-1].value
+    gaps = [x for x in (ours if whole else ours[-1:]) if isinstance(x.value, CuteError)]
+    if beyond is None or all(isinstance(x.value, DependsOnLaunch) for x in gaps):
+        return ours
+    if not _LIKE_CODE.search(code):
+        return ours
+    try:
+        theirs = beyond(pasted, code)
+    except CuteError as error:
+        if not isinstance(last, CuteError):
+            return ours
+        ours[-1].value = _better_error(last, error)
+        return ours
+    # Only our own reader knows the two layouts that a TiledCopy was made from.
+    copies = {x.value: x.value for x in ours if type(x.value) is TiledCopy}
+    for each in theirs:
+        each.value = (
+            copies.get(each.value, each.value) if type(each.value) is TiledCopy else each.value
+        )
+    if isinstance(failure := theirs[-1].value, CuteError) and isinstance(last, CuteError):
+        theirs[-1].value = _better_error(last, failure)
+    return theirs
+
+
+def _better_error(ours: CuteError, theirs: CuteError) -> CuteError:
+    """Ours has a column and a hint, so it stands unless the compiler got further."""
+    line = ours.place.partition(",")[0]
+    if theirs.assertion or theirs.place.partition(",")[0] not in ("", line):
+        return theirs
+    if "the limit" in theirs.what or (theirs.place and ours.what.startswith("parse ")):
+        return theirs
+    reasons = [ours.why, theirs.what]
+    if not theirs.place:  # it never saw the text
+        reasons[1:] = ["That is as far as the built-in reader goes.", theirs.what, theirs.fix]
+    ours.why = " ".join(filter(None, reasons))
+    return ours
 
 
 def _python_syntax(pasted: Pasted) -> set[type[ast.AST]]:

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from ..algebra import CuteError, to_text
 from ..tensors.element_types import ElementType
 from . import paste_limits as limits
-from .code_values import Declared, Function, Members, RawPointer, Unknown
+from .code_values import BeyondReader, Declared, Function, Members, RawPointer, Unknown
+from .dsl_names import OpOfAnyWidth
 from .known_names import run_time_type
 from .pasted import Pasted
 
@@ -46,7 +47,8 @@ class SourceReader:
             return function(*arguments)
         except (TypeError, AttributeError, LookupError):  # the text may pass anything to anything
             given = ", ".join(" ".join(to_text(value).split())[:60] for value in arguments[:6])
-            raise CuteError(f"{name} can't take these arguments: {given or 'none'}.") from None
+            what = f"{name} can't take these arguments: {given or 'none'}."
+            raise BeyondReader(what) from None
 
     def finish(self) -> list[Declared]:
         """All that was declared. The last is a value of the model, or the reason that it isn't."""
@@ -58,7 +60,7 @@ class SourceReader:
             value = Unknown(f"{value.name} needs its arguments.")
         elif type(value) is tuple and any(isinstance(x, ElementType) for x in parts):
             value = run_time_type()
-        elif any(isinstance(x, RawPointer | Function | Members) for x in parts):
+        elif any(isinstance(x, RawPointer | Function | Members | OpOfAnyWidth) for x in parts):
             value = Unknown("This is no layout, tensor, copy or integer.")
         if isinstance(value, Unknown):
             last.value = self.pasted.locate(value, last.position)

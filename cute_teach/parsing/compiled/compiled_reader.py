@@ -1,0 +1,198 @@
+"""Compiles a paste, again without what didn't compile, and lists what it declares."""
+
+import re
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...algebra import CuteError
+from ...cuda.compiler import compile_source
+from ...cuda.diagnostics import CompileError
+from ...cuda.nvrtc import stop_compiler
+from ...cuda.standard_library import for_nvrtc, prelude, standard_headers
+from .. import paste_limits as limits
+from ..code_values import Declared, OtherType, Unknown
+from ..pasted import Pasted
+from .confinement import confined, library_includes
+from .descriptions import described_in
+from .pieces import Piece
+from .probing import Probe, Program
+
+_ERROR = re.compile(r"^\S.*?error[^:\n]*: (.*)(?:\n .*)*", re.M)
+_PLACE = re.compile(r"(piece|probe)(\d+)(?:\((\d+)\))?")
+_MOST_COMPILES = 6
+
+
+def read_compiled(pasted: Pasted, code: str) -> list[Declared]:
+    limits.check_for_compiler(code)
+    return _CompiledReader(pasted, code).read()
+
+
+class _CompiledReader:
+    def __init__(self, pasted: Pasted, code: str) -> None:
+        self.pasted, self.program = pasted, Program(confined(code.rstrip()))
+        self.left_out: dict[Piece | Probe, Unknown] = {}
+
+    def read(self) -> list[Declared]:
+        ptx = self._compile_in_time()
+        try:
+            found = [self._declared(*description) for description in described_in(ptx)]
+        except (LookupError, TypeError):  # the text's own asm can write comments too
+            raise CuteError("The compiled text doesn't describe its values.") from None
+        entries = sorted([*found, *self._unread()], key=lambda entry: entry[0])
+        declared: list[Declared] = []
+        for _, probe, each in entries:
+            follows_a_value = declared and "::" not in declared[-1].name
+            if not (probe and probe.is_print and follows_a_value and not _is_unknown(declared[-1])):
+                declared.append(each)
+        if not declared:
+            raise CuteError("The text declares nothing.", fix="Paste a layout's declaration too.")
+        # Only a declaration that would be the result is worth an error for its type.
+        *earlier, last = declared
+        kept = [each for each in earlier if not isinstance(each.value, OtherType)]
+        is_spare = isinstance(last.value, OtherType) and "::" in last.name and kept
+        return kept if is_spare else [*kept, last]
+
+    def _compile_in_time(self) -> str:
+        too_long = threading.Event()
+
+        def give_up() -> None:
+            too_long.set()
+            stop_compiler()
+
+        timer = threading.Timer(limits.MAX_COMPILE_SECONDS, give_up)
+        timer.start()
+        try:
+            return self._compile()
+        except (CuteError, OSError, ValueError):
+            if too_long.is_set():
+                raise limits.too_slow() from None
+            raise
+        finally:
+            timer.cancel()
+
+    def _compile(self) -> str:
+        top = library_includes(self.pasted.text)
+        top += Path(__file__).with_name("describe.hpp").read_text(encoding="utf-8")
+        for _ in range(_MOST_COMPILES):
+            source = prelude(with_cute=True) + for_nvrtc(top + self.program.source(self.left_out))
+            before = len(self.left_out)
+            try:
+                return compile_source(
+                    source, "compute_90a", options=[f"-I{standard_headers()}"]
+                ).ptx
+            except CompileError as error:
+                failure = CuteError(error.what, fix=error.fix)
+                for report in _ERROR.finditer(error.log):
+                    self._take_note(report[0], report[1])
+            if len(self.left_out) == before:
+                break
+        raise next(iter(self.left_out.values()), failure)
+
+    def _take_note(self, report: str, message: str) -> None:
+        """Leave out the statement that an error is in. A failed assertion ends the reading."""
+        if not (place := _PLACE.search(report)):
+            return
+        number, program = int(place[2]), self.program
+        suspects = program.pieces if place[1] == "piece" else program.probes
+        culprit: Piece | Probe = suspects[min(number, len(suspects) - 1)]
+        piece = culprit.piece if isinstance(culprit, Probe) else culprit
+        lines = piece.code.splitlines(keepends=True)[: int(place[3] or 1) - 1]
+        position = piece.start + len("".join(lines)) * (culprit is piece)
+        if failed := re.match(r'static assertion failed(?: with "(.*)")?', message):
+            condition = failed[1] or "".join(report.splitlines()[1:2]).strip()
+            error = CuteError("Real CuTe refuses this.", assertion=condition)
+            raise self.pasted.locate(error, position)
+        unknown = Unknown(f"The compiler says: {message:.300}.")
+        if "undefined" in message:
+            unknown.fix = "Paste its declaration too. Of #includes, only CUTLASS's are followed."
+        self.pasted.locate(unknown, position)
+        if isinstance(culprit, Probe):
+            self.left_out.setdefault(culprit, unknown)
+        else:
+            self._leave_out(piece, unknown)
+
+    def _leave_out(self, piece: Piece, why: Unknown) -> None:
+        """Whatever names it goes too, or an outer declaration of that name could take its place."""
+        waiting = [piece]
+        while waiting:
+            if (piece := waiting.pop()) in self.left_out:
+                continue
+            self.left_out[piece] = why
+            if piece.parent and piece.parent.kind == "struct" and _takes_room(piece):
+                waiting.append(piece.parent)
+            if piece.parameters is not None or piece.kind == "function":
+                # Nor may another specialization or overload.
+                siblings = piece.parent.children if piece.parent else self.program.top
+                waiting += [x for x in siblings if piece.names and x.names == piece.names]
+            # A function that lacks a statement would give its callers another value.
+            probed = {probe.piece for probe in self.program.probes}
+            waiting += [x for x in piece.ancestors() if x.kind == "function" and x not in probed]
+            scope = next((x for x in piece.ancestors() if x.kind != "struct"), None)
+            later = (x for x in (scope.walk() if scope else self.program.pieces))
+            waiting += [x for x in later if x.start >= piece.end and x.words & set(piece.names)]
+
+    def _declared(self, number: int, member: int, value: object) -> "_Entry":
+        probe = self.program.probes[number]
+        name, position, order = probe.name, probe.piece.start, 0
+        if member >= 0:
+            short = self.program.member_names[member]
+            places = [each for each in self.program.members if short in each.names]
+            own = [x for x in places if x.parent and x.parent.names[0] in probe.piece.words]
+            name, order = f"{name}::{short}".removeprefix("::"), (own or places)[-1].start
+        if member < 0 and self._may_have_changed(probe.piece) and limits.has_run_time_part(value):
+            value = Unknown(
+                "A statement that doesn't compile may change this run-time value.",
+                fix="Leave that statement out, or paste what it needs.",
+            )
+        if isinstance(value, CuteError):
+            self.pasted.locate(value, position)
+        return (position, number, order), probe, Declared(name, value, position)
+
+    def _may_have_changed(self, piece: Piece) -> bool:
+        lost = (x for x in self.left_out if isinstance(x, Piece) and x.kind != "alias")
+        lost_probes = (x.piece for x in self.left_out if isinstance(x, Probe))
+        in_reach = (x for x in [*lost, *lost_probes] if not self._is_in_lost_piece(x))
+        return "constexpr" not in piece.words and any(map(self.program.is_local, in_reach))
+
+    def _is_in_lost_piece(self, piece: Piece) -> bool:
+        return any(each in self.left_out for each in piece.ancestors())
+
+    def _unread(self) -> Iterator["_Entry"]:
+        """What was left out, and the templates that nothing gives arguments to."""
+        for number, probe in enumerate(self.program.probes):
+            chain: list[Piece | Probe] = [probe, probe.piece, *probe.piece.ancestors()]
+            if why := next(filter(None, map(self.left_out.get, chain)), None):
+                position = probe.piece.start
+                yield (position, number, 0), probe, Declared(probe.name, why, position)
+            elif probe.name:
+                yield from self._unread_members(number, probe)
+        for piece in self.program.top:
+            if piece.children and piece.parameters and not piece.has_all_defaults:
+                name, listed = piece.names[0], ", ".join(piece.parameters)
+                if not any(name in x.words for x in self.program.pieces if x.start >= piece.end):
+                    fix = f"Add a last line such as `{name}<...>::Member{{}}`, with its arguments."
+                    if piece.kind == "function":
+                        fix = "Paste its body, after a declaration of each parameter that it uses."
+                    why = Unknown(f"Nothing gives {name} its arguments: {listed:.200}.", fix=fix)
+                    self.pasted.locate(why, piece.start)
+                    yield (piece.start, 0, 0), None, Declared(name, why, piece.start)
+
+    def _unread_members(self, number: int, probe: Probe) -> Iterator["_Entry"]:
+        for member in self.program.members:
+            owner = member.ancestors()[0].names[0]
+            if (why := self.left_out.get(member)) and re.search(rf"\b{owner}\b", probe.name):
+                unread = Declared(f"{probe.name}::{member.names[0]}", why, member.start)
+                yield (probe.piece.start, number, member.start), probe, unread
+
+
+_Entry = tuple[tuple[int, int, int], Probe | None, Declared]  # the first part orders them
+
+
+def _is_unknown(declared: Declared) -> bool:
+    return isinstance(declared.value, CuteError)
+
+
+def _takes_room(member: Piece) -> bool:
+    """Without it, its struct would have another size."""
+    return member.kind == "variable" and "static" not in member.words

@@ -1,0 +1,180 @@
+"""What the built-in reader can't read goes to real CuTe."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import cute_teach as cute
+from cute_teach.parsing import paste_limits
+from cute_teach.parsing.compiled import compiled_reader
+from cute_teach.parsing.compiled.probing import Program
+from cute_teach.parsing.pasted import Pasted
+from cute_teach.parsing.reading import by_real_cute, read
+from tests.parsing.headers import SMEM_LAYOUT_Q, TRAITS
+
+CASES = Path(__file__).parents[1] / "cases" / "cute"
+
+
+def cases(topic):
+    return [json.loads(line) for line in (CASES / f"{topic}.jsonl").read_text().splitlines()]
+
+
+def printed(value):
+    return cute.to_text(value.layout if isinstance(value, cute.Tensor) else value)
+
+
+def declared(text):
+    found = read(text, beyond=by_real_cute, whole=True)
+    return {each.name.rpartition("::")[2]: each.value for each in found}
+
+
+def test_a_header_of_traits_gives_each_kind_of_member(compiler):
+    assert str(cute.parse(TRAITS)) == SMEM_LAYOUT_Q
+    found = declared(TRAITS)
+    mma = cute.make_tiled_mma(
+        cute.SM80_16x8x16_F32F16F16F32_TN, cute.Layout((4, 1, 1)), (64, 16, 16)
+    )
+    fetch = cute.Copy_Atom(cute.SM75_U32x4_LDSM_N, cute.half_t)
+    load = cute.Copy_Atom(cute.SM80_CP_ASYNC_CACHEGLOBAL(cute.uint128_t), cute.half_t)
+    assert (found["Mma"], found["Fetch"], found["kPanel"]) == (mma, fetch, 64)
+    assert found["ReadA"] == cute.make_tiled_copy_A(fetch, mma)
+    assert found["Load"] == cute.make_tiled_copy(
+        load, cute.Layout((16, 8), (8, 1)), cute.Layout((1, 8))
+    )
+    assert found["Hopper"] == cute.GMMA.Layout_K_SW128_Atom(cute.half_t)
+    assert str(found["Shared"]) == "smem_ptr[16b]((nil)) o (_128,_64):(_64,_1)"
+    assert str(found["Exotic"].op) == "SM100_U8x8_LDSM_T"
+    assert "Hidden" not in found and found["Staged"].place.startswith("line 23,")
+
+
+def test_without_a_compiler_the_error_says_so():
+    with pytest.raises(cute.CuteError, match="needs NVRTC"):
+        cute.parse(TRAITS)
+
+
+def test_recorded_expressions_come_back_from_the_compiler_as_cute_prints_them(compiler):
+    rng, chosen = random.Random(0), []
+    for topic in "basics", "swizzle", "identity", "divides", "tiled_copy", "recast":
+        chosen += rng.sample([x for x in cases(topic) if not {"rejects", "unsound"} & x.keys()], 2)
+    text = "".join(f"auto v{i} = {case['cpp']};\n" for i, case in enumerate(chosen))
+    found = [printed(each.value) for each in by_real_cute(Pasted(text), text)]
+    assert found == [case.get("prints", case.get("layout")) for case in chosen]
+
+
+def test_statements_have_the_meaning_that_cpp_gives_them(compiler):
+    found = declared("""
+        int five = 5;
+        template <int N = 2> struct Box { using Side = Int<N>; };
+        constexpr int twice(int n) { return 2 * n; }
+        using Side = Box<8>::Side;
+        auto [n, m] = std::array<int, 2>{1, five};
+        int unset;
+        auto strided = make_layout(4, unset);
+        for (int i = 0; i < 3; ++i) { n = twice(n); }
+        std::swap(n, m);
+        auto both = make_layout(make_shape(n, m));
+        auto mine = make_layout(int(threadIdx.x));
+        n * m
+    """)
+    assert [cute.to_text(found[name]) for name in ("Side", "both", "")] == [
+        "_8",
+        "(5,8):(_1,5)",
+        "40",
+    ]
+    assert all(isinstance(found[name], cute.CuteError) for name in ("mine", "strided"))
+
+
+def test_what_a_statement_that_does_not_compile_touches_is_unknown(compiler):
+    found = declared("""
+        template <int n> struct Pick { using Rows = _1; };
+        template <> struct Pick<2> : Missing {};
+        using Rows = Pick<2>::Rows;
+        auto pick() { if constexpr (Missing::value) { return _1{}; } return _2{}; }
+        using Picked = decltype(pick());
+        using Tile = Layout<_2>;
+        __global__ void kernel() {
+          using Tile = Missing;
+          auto shadowed = Tile{};
+          int n = 4;
+          for (;;) { grow(n); break; }
+          auto changed = make_layout(n);
+          auto fixed = Layout<_8>{};
+        }
+    """)
+    assert "Missing" in found["shadowed"].what and "may change" in found["changed"].what
+    assert all(isinstance(found[name], cute.CuteError) for name in ("Rows", "Picked"))
+    assert str(found["fixed"]) == "_8:_1"
+
+
+@pytest.mark.parametrize(
+    ("last_line", "cause", "line"),
+    [
+        ("demo::Traits<8, 64, 128, 4>::Plain{}", "whole warps", 16),
+        ("", "Nothing gives Traits its arguments", 12),
+    ],
+)
+def test_a_refusal_points_into_the_paste(compiler, last_line, cause, line):
+    with pytest.raises(cute.CuteError, match=cause) as refusal:
+        cute.parse(TRAITS.rpartition("demo::")[0] + last_line)
+    assert refusal.value.place.startswith(f"line {line},")
+
+
+INCLUDES = [
+    '#include "@"',
+    "#include <cute/../../../../../../../../../../../..@>",
+    '%:include "@"',
+    'int a; %:include "@"',
+    '??=include "@"',
+    '#inc\\\nlude "@"',
+    '#/**/include "@"',
+    '\0#include "@"',
+    '#embed "@"',
+    '#line 1 "@"',
+    '#define F "@"\n#include F',
+    'auto s = R"(\n#define )"; #include "@"\n;',
+    'char c = \'"\'; /*"*/\n/*\n*/ #include "@"',
+]
+
+
+def test_a_paste_cannot_make_the_compiler_open_a_file(compiler, tmp_path, monkeypatch):
+    (private := tmp_path / "private.h").write_text('static_assert(false, "hunter2");\n')
+    real = compiled_reader.compile_source
+
+    def checked(source, *arguments, **options):
+        try:
+            return real(source, *arguments, **options)
+        except cute.CuteError as error:
+            assert "hunter2" not in error.log and "private.h(" not in error.log
+            raise
+
+    monkeypatch.setattr(compiled_reader, "compile_source", checked)
+    steered = f'#define CUDA_STD_HEADER(x) "{private}"\n#include <cutlass/semaphore.h>'
+    for line in steered, "\n".join(INCLUDES[:11]).replace("@", str(private)):
+        assert str(cute.parse(f"{line}\n;\n#if 1\nLayout<_4> l;\n#endif")) == "_4:_1"
+
+
+@pytest.mark.parametrize("line", INCLUDES)
+def test_no_directive_that_names_a_file_reaches_the_compiler(line):
+    source = Program(Pasted(f"{line}\nLayout<_4> l;").as_cpp()).source([])
+    directives = [x.split()[0] for x in source.splitlines() if x.lstrip()[:1] in ("#", "%", "?")]
+    assert set(directives) <= {"#define", "#undef", "#line"}
+    assert '#line 1 "@"' not in source and "/*" not in source and "\\\n" not in source
+
+
+def test_a_compile_that_takes_too_long_is_stopped(compiler, monkeypatch):
+    monkeypatch.setattr(paste_limits, "MAX_COMPILE_SECONDS", 0.3)
+    with pytest.raises(cute.CuteError, match="seconds, the limit"):
+        cute.parse("""
+            template <int n, int k> struct Tree : Tree<n - 1, 2 * k>, Tree<n - 1, 2 * k + 1> {};
+            template <int k> struct Tree<0, k> {};
+            Int<sizeof(Tree<17, 0>)>{}
+        """)
+
+
+@pytest.mark.parametrize(
+    "case", [x for x in cases("mma_and_tma/reports_2") if "text" in x], ids=lambda x: x["id"]
+)
+def test_texts_from_reports(compiler, case):
+    assert printed(cute.parse(case["text"])) in (case["prints"], case.get("in_elements"))
