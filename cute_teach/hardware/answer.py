@@ -86,12 +86,13 @@ class SwizzleAnswer:
         tiling = ", ".join(map(to_cpp, self.tiling))
         return f"auto atom = {to_cpp(self.atom)};\nauto layout = tile_to_shape(atom, {tiling});"
 
-    @property
-    def sources(self) -> str:
-        """`python` and `cpp`, each under its heading."""
-        return f"Python:\n{indent(self.python, '  ')}\n\nC++:\n{indent(self.cpp, '  ')}"
-
     def __repr__(self) -> str:
+        python, cpp = indent(self.python, "  "), indent(self.cpp, "  ")
+        return f"{self.report}\n\nPython:\n{python}\n\nC++:\n{cpp}"
+
+    @property
+    def report(self) -> str:
+        """The verdict, the table of costs and the notes, without the source text."""
         prose = [
             f"{self._verdict()} {self.reason} {self._advice()}".strip(),
             self._meaning(),
@@ -101,7 +102,7 @@ class SwizzleAnswer:
             prose.append("cp.async is judged as a store of the same width.")
         prose += dict.fromkeys(map(self._assumption, self.copies))
         verdict, *notes = (fill(text, 92) for text in prose if text)
-        return "\n\n".join(filter(None, [verdict, self._table(), "\n".join(notes), self.sources]))
+        return "\n\n".join(filter(None, [verdict, self._table(), "\n".join(notes)]))
 
     def _verdict(self) -> str:
         if self.wavefronts == self.ideal:

@@ -143,9 +143,6 @@ class CopySide:
         return f"{'st' if self.writes else 'ld'}.{'shared' if shared else 'global'}.b{bits}"
 
 
-Access = CopySide  # views/scenes/accesses.py imports it by this name
-
-
 def _by_warp(op: str, addresses: Integers, threads: int) -> Traffic:
     """From (call, thread) to (instruction, lane)."""
     firsts, lanes = np.arange(0, threads, WARP), min(threads, WARP)

@@ -35,7 +35,7 @@ class Counter:
             op = copy.atom.op
             owned = [getattr(copy.get_slice(t), side)(numbered) for t in range(cute.size(copy))]
             elements = np.stack([cute.offsets(x).reshape(-1, op.bits // dtype.bits) for x in owned])
-            name = op.instruction if "matrix" in op.kind else f"{verb}.shared.b{op.bits}"
+            name = op.instruction if op.is_warp_wide else f"{verb}.shared.b{op.bits}"
             self.copies.append((name, elements))  # (thread, call, value)
 
     def __call__(self, table):
@@ -335,3 +335,24 @@ def test_conflicts_that_a_narrower_writer_removes(width, left, narrower):
     again = cute.find_swizzle(tile, bit, writer, read, stages=3)
     assert (again.wavefronts, again.layout) == (found.ideal, better.layout)
     assert again.with_narrower_copies is None
+
+
+@pytest.mark.parametrize(
+    ("make", "op", "tile"),
+    [
+        (cute.make_tiled_copy_A, cute.SM75_U32x4_LDSM_N, cute.Layout((64, 64), (64, 1))),
+        (cute.make_tiled_copy_B, cute.SM75_U32x4_LDSM_N, cute.Layout((64, 64), (64, 1))),
+        (cute.make_tiled_copy_B, cute.SM75_U16x8_LDSM_T, cute.Layout((64, 64))),
+        (cute.make_tiled_copy_C, cute.SM90_U32x4_STSM_N, cute.Layout((64, 64), (64, 1))),
+        (cute.make_tiled_copy_C, cute.AutoVectorizingCopy, cute.Layout((64, 64), (64, 1))),
+    ],
+)
+def test_copies_made_from_an_mma(make, op, tile):
+    mma = cute.make_tiled_mma(
+        cute.SM80_16x8x16_F16F16F16F16_TN, cute.Layout((2, 2, 1)), (32, 32, 16)
+    )
+    role = "write" if make is cute.make_tiled_copy_C else "read"
+    copy = make(cute.Copy_Atom(op, cute.half_t), mma)
+    found = cute.find_swizzle(tile, cute.half_t, **{role: copy})
+    assert found.swizzle == cute.Swizzle(3, 3, 3)
+    assert found.unswizzled == 8 * found.wavefronts == 8 * found.ideal

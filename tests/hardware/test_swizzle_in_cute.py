@@ -36,7 +36,7 @@ def compiled_instructions(problem, stages):
     shape, dtype, write, read = problem
     parts = {"shape": shape, "T": dtype, "write": write, "read": read}
     texts = {name: cute.to_cpp(part) for name, part in parts.items()}
-    texts["source"] = "writer.partition_S(gA)" if write.atom.op.kind == "cp.async" else "source"
+    texts["source"] = "writer.partition_S(gA)" if write.atom.op.is_async else "source"
     source = KERNEL.format(answer=cute.find_swizzle(*problem, stages).cpp, **texts)
     try:
         return compile_source(source, "sm_90").instructions

@@ -7,6 +7,7 @@ import pytest
 
 import cute_teach as cute
 from cute_teach.views.widgets.paste_contents import sort_paste
+from cute_teach.views.widgets.paste_listing import list_paste
 from cute_teach.views.widgets.tile_use import ReaderChoice, complete
 from cute_teach.views.widgets.trial_kernels import WriteThenRead, run_through_shared
 
@@ -54,11 +55,12 @@ def costs(scene):
 
 
 def cure(scene):
-    return scene.listings[0].text.partition("C++:")[2]
+    return next((each.text for each in scene.listings if each.title == "Cure in C++"), "")
 
 
 def use_of(paste, tile=""):
-    return complete(sort_paste(paste, tile), cute.float32_t, ReaderChoice(across=True, bits=128))
+    contents = sort_paste(list_paste(paste), tile)
+    return complete(contents, cute.float32_t, ReaderChoice(across=True, bits=128))
 
 
 @pytest.mark.parametrize(

@@ -127,3 +127,30 @@ def test_every_choice_draws_or_teaches(make, refused):
 )
 def test_the_playground_answers_what_is_pasted(pasted, said):
     assert said in str(cute.playground(pasted))
+
+
+def test_a_swizzle_in_the_tile_box_and_the_sliders_follow_each_other():
+    explorer = cute.explore_swizzle()
+    tile, bits = explorer.controls["tile"], explorer.controls["B"]
+    tile.value = "S<3,3,3> o 0 o (8,64):(64,1)"
+    assert "Sw<3,3,3> o _0 o (_8,_64)" in explorer.scenes[0].title and bits.value == 3
+    bits.value = 2
+    assert tile.value == "Sw<2,3,3> o _0 o (_8,_64):(_64,_1)" and tile.value in str(explorer)
+    assert cute.explore_swizzle(tile.value).settings == explorer.settings
+
+
+@pytest.mark.parametrize("element", [cute.uint8_t, cute.half_t, cute.float64_t])
+def test_under_the_banks_the_button_makes_the_access_that_is_drawn(element):
+    explorer = cute.explore_swizzle("(32,32):(32,1)", view="banks")
+    explorer.controls["element"].value = element
+    op, drawn = explorer.scenes[0].title.split()[:2]
+    run = explorer._run(**explorer.settings)
+    *_, reads = (cost for cost in run.costs if cost.unit == "wavefronts")
+    assert op == f"ld.shared.b{element.bits}:" and not run.findings
+    assert reads.count == 32 * int(drawn)
+
+
+def test_the_shared_tile_leaves_out_the_gaps_of_a_large_source():
+    explorer = cute.explore_copy(source="(128,64):(4096,1)")
+    assert "destination = cute.Layout((128, 64), (64, 1))" in source(explorer, "Python")
+    assert not explorer._run(**explorer.settings).findings

@@ -8,7 +8,7 @@ from ...algebra import CuteError, size
 from ...algebra.arrays import Bools, Ints
 from ...algebra.modes import plain_layout
 from ...hardware import costs
-from ...hardware.traffic import Access
+from ...hardware.traffic import CopySide
 from ...tensors import Tensor, TiledCopy
 from ...tensors.copy_ops import WARP
 from ...tensors.pointers import Pointer, Space
@@ -49,7 +49,7 @@ def accesses_of(tiled: TiledCopy, tensor: Tensor, space: str, store: bool | None
     check_size(int(size(tensor)), "This tensor")
     warps = -(-count_threads(int(tiled.threads)) // WARP)
     placed = Tensor(Pointer(dtype, here, None, tensor.pointer.address), tensor.layout)
-    traffic = Access(tiled, store, plain_layout(tensor.layout), dtype).trace_tensor(placed)
+    traffic = CopySide(tiled, store, plain_layout(tensor.layout), dtype).trace_tensor(placed)
     addresses = traffic.addresses.astype(np.int64).reshape(-1, warps, WARP).swapaxes(0, 1)
     active = traffic.active.reshape(-1, warps, WARP).swapaxes(0, 1)
     stands_for = op.instruction if op.is_async and space == "shared" else ""

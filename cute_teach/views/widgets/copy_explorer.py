@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypedDict, Unpack
 
 from ... import tensors
-from ...algebra import CuteError, Layout
+from ...algebra import CuteError, Layout, cosize, size
 from ...algebra.swizzled_layout import LayoutLike
 from ...machine.run import Run
 from ...tensors import Copy_Atom, Tensor, TiledCopy, float32_t, make_tiled_copy
@@ -15,7 +15,7 @@ from ..drawing.view import View
 from ..scenes.copy_scenes import copy_scene, spoken
 from ..scenes.scene import Scene
 from .explore import Explorer, source_scene
-from .samples import as_text, read_layout, tile_for
+from .samples import as_text, compact_like, read_layout, tile_for
 from .showing import show_banks, show_sectors
 from .trial_kernels import run_through_shared
 
@@ -67,7 +67,9 @@ def explore_copy(
             raise CuteError("The layouts of a copy's threads and values can't be swizzled.")
         made = make_tiled_copy(Copy_Atom(settings["atom"], settings["element"]), threads, values)
         src = read_layout("source", settings["source"].strip() or str(tile_for(made)))
-        dst = read_layout("destination", settings["destination"].strip() or as_text(src))
+        dst = compact_like(src) if cosize(src) > size(src) else src  # a matrix's gaps stay behind
+        if settings["destination"].strip():
+            dst = read_layout("destination", settings["destination"])
         return made, src, dst, int(made.threads) + settings["extra_threads"]
 
     def draw(**settings: Unpack[_CopySettings]) -> list[Scene | View]:
@@ -100,5 +102,5 @@ def explore_copy(
         starts={"atom": op, "element": dtype, "view": view},
     )
     explorer.controls["source"].placeholder = "one tile"
-    explorer.controls["destination"].placeholder = "as the source"
+    explorer.controls["destination"].placeholder = "as the source, with no gaps"
     return explorer

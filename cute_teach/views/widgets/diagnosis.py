@@ -27,6 +27,7 @@ from ..scenes.accesses import accesses_of
 from ..scenes.copy_scenes import as_tensor
 from ..scenes.grid import Grid
 from ..scenes.scene import Scene, TextBlock
+from .explore import source_scene
 from .samples import compact_like
 from .tile_use import TileUse
 from .trial_kernels import WriteThenRead
@@ -57,15 +58,21 @@ def diagnose(use: TileUse) -> Scene:
         )
         if space == "shared":
             cost, ideal = cost + count, ideal + least
-    report = ""
+    listings: list[TextBlock] = []
     if use.tile:
         if len(np.unique(where := offsets(use.tile))) < len(where):
             faults["overlap"] = "Several coordinates of the tile share an offset, so writes clash."
         is_broken = bool(faults.keys() - {"global"})
-        report = "This tile has no bank conflicts with these copies."
+        report, answer = "This tile has no bank conflicts with these copies.", None
         if is_broken or cost > ideal:
-            report = _cure(use, use.tile, None if is_broken else cost)
-    listings = [TextBlock("", report)] if report else []
+            report, answer = _cure(use, use.tile, None if is_broken else cost)
+        listings.append(TextBlock("", report))
+        if answer:
+            python, cpp = source_scene().listings
+            listings += [
+                TextBlock("Cure in Python", answer.python, preamble=python.preamble),
+                TextBlock("Cure in C++", answer.cpp, preamble=cpp.preamble),
+            ]
     return Scene("Diagnosis", notes=notes, problem="\n".join(faults.values()), listings=listings)
 
 
@@ -84,36 +91,39 @@ def _cost(copy: TiledCopy, layout: LayoutLike, space: str, writes: bool) -> tupl
     return accesses.op, *accesses.total("wavefronts" if space == "shared" else "sectors")
 
 
-def _cure(use: TileUse, tile: LayoutLike, present_cost: int | None) -> str:
-    """A better layout for the same copies. `present_cost` is None if they can't use the tile."""
+def _cure(
+    use: TileUse, tile: LayoutLike, present_cost: int | None
+) -> tuple[str, SwizzleAnswer | None]:
+    """A report, and a better layout if there is one. A tile that can't be used has no cost."""
     try:
         start, answer, stages = _search(use, tile)
         gains = present_cost is None or answer.wavefronts * stages < present_cost
         if not (gains or answer.with_narrower_copies):
-            return fill(f"No layout that was tried does better. {answer.reason}", 92)
+            return fill(f"No layout that was tried does better. {answer.reason}", 92), None
         for each in filter(None, [answer, answer.with_narrower_copies]):
             if fault := _run(each):
-                return f"No cure was found. The best layout, {each.layout}, fails a run:\n{fault}"
+                failure = f"The best layout, {each.layout}, fails a run:\n{fault}"
+                return f"No cure was found. {failure}", None
     except CuteError as error:
-        return fill(f"No cure was found. {error.what}", 92)
+        return fill(f"No cure was found. {error.what}", 92), None
 
     if answer.unswizzled == answer.ideal:
         verdict = (
             f"Lay a stage out as {start}, which is static and has no gaps and no swizzle. That "
             "leaves no bank conflicts. If your tile is cut from a larger one, paste the larger one."
         )
-        paragraphs = [fill(verdict, 92), answer.sources]
+        paragraphs = [fill(verdict, 92)]
     else:
-        paragraphs = str(answer).split("\n\n")
+        paragraphs = answer.report.split("\n\n")
         if better := answer.with_narrower_copies:  # give the layout that the advice ends on
-            answer, paragraphs[1:] = better, str(better).split("\n\n")[1:]
+            answer, paragraphs[1:] = better, better.report.split("\n\n")[1:]
         if str(start) != str(tile):
             paragraphs.insert(1, fill(f'In the table, "plain" is {start}, not your tile.', 92))
     if use.swizzle_on_pointer and answer.swizzle:
         in_bytes = downcast(answer.swizzle, use.dtype.storage_bits // 8)
         paragraphs[0] += f"\nOn a pointer, where a swizzle counts bytes, that is {in_bytes}."
     paragraphs[0] += "\nIt was simulated with these copies: no findings, and every element arrives."
-    return "\n\n".join(paragraphs)
+    return "\n\n".join(paragraphs), answer
 
 
 def _search(use: TileUse, tile: LayoutLike) -> tuple[Layout, SwizzleAnswer, int]:

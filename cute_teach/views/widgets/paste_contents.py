@@ -1,18 +1,21 @@
 """Sorts what was pasted into the playground: the shared tile, and the copies that use it."""
 
 import re
-import warnings
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ...algebra import ComposedLayout, CuteError, Layout, Swizzle, composition, rank, upcast
+from ...algebra.integers import Dyn
 from ...algebra.swizzled_layout import LayoutLike
-from ...parsing import CommaWarning
-from ...parsing.code_values import Declared, DependsOnLaunch
+from ...parsing.code_values import Declared
+from ...parsing.printed_copy import printed_type
+from ...parsing.unmodelled_atom import UnmodelledAtom
 from ...tensors import Tensor, TiledCopy, float32_t, half_t, uint8_t
 from ...tensors.element_types import ElementType
 from ...tensors.tiled_copy import ThrCopy
+from ...tensors.tma.gmma import in_elements
 from ..scenes.layout_scenes import gives_coordinates
+from .paste_listing import PasteListing, list_paste, listed
 from .samples import as_layout
 
 _NAMES_A_READER = re.compile(r"(?<!th)read|s2[rg]", re.I)
@@ -64,21 +67,18 @@ class PasteContents:
 
 
 @lru_cache(maxsize=8)
-def sort_paste(paste: str, tile_box: str) -> PasteContents:
-    """`tile_box` is a layout, the name of one in the paste, or empty."""
-    declared, notes = _read(paste)
+def sort_paste(listing: PasteListing, tile_box: str, chosen: str = "") -> PasteContents:
+    """`tile_box` is a layout, the name of one in the paste, or empty. `chosen` is judged alone."""
+    declared, notes = _in_view(listing, chosen)
     contents = PasteContents(declared[-1].value, _copies(declared), notes=notes)
     tiles = _tiles(declared, contents.copies)
-    if not contents.copies and isinstance(
-        contents.last, Layout | ComposedLayout | Swizzle | Tensor
-    ):
+    if not contents.copies and not isinstance(contents.last, int | Dyn | tuple | ElementType):
         tiles = tiles if _tiles(declared[-1:], []) else []  # it is no tile, so it is only drawn
     contents.source = next((each for each in tiles if each.space == "gmem"), None)
     shared = [each for each in tiles if each.space == "smem"]
     bare = [each for each in tiles if not each.space]
-    if contents.copies and (name := tile_box.strip()):
-        named = [each for each in declared if each.name == name] or _read(tile_box)[0]
-        contents.tile = _named_tile(named[-1])
+    if contents.copies and tile_box.strip():
+        contents.tile = _tile_in_box(listing, tile_box)
     elif contents.copies:  # a shared tensor comes before its partitions, and an atom before a tile
         contents.tile = next(iter([*shared, *reversed(bare)]), None)
     elif tiles and tiles[-1].space == "gmem" and not (shared or bare):
@@ -89,12 +89,10 @@ def sort_paste(paste: str, tile_box: str) -> PasteContents:
     used = {each.name for each in (contents.tile, contents.source) if each}
     if others := [each.name for each in tiles if each.name and each.name not in used]:
         how = " To judge one as the tile, type its name into `tile`." * bool(contents.copies)
-        notes.append(f"Not judged: {_listed(others)}.{how}")
+        notes.append(f"Not judged: {listed(others)}.{how}")
     elif any(each not in (contents.tile, contents.source) for each in tiles):
         notes.append("The text has further layouts, which are not judged.")
-    types = {each.value for each in declared if isinstance(each.value, ElementType)}
-    elements = [dtype for dtype in types if dtype.bits <= 16 or dtype.name.startswith("float")]
-    contents.likely_type = elements[0] if len(elements) == 1 else _fitting_type(contents.tile)
+    contents.likely_type = _likely_type(listing.declared) or _fitting_type(contents.tile)
     return contents
 
 
@@ -107,25 +105,37 @@ def _fitting_type(tile: NamedTile | None) -> ElementType | None:
     return next((t for t in (uint8_t, half_t, float32_t) if row * t.bits == 8 * row_bytes), None)
 
 
-def _read(text: str) -> tuple[list[Declared], list[str]]:
-    """What the text declares, and notes on the rest. A kernel's own partitions are left out."""
-    from ...parsing.reading import read  # lark loads with the first call
-
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", CommaWarning)
-        declared = read(text)
-    declared = [x for x in declared if not isinstance(x.value, DependsOnLaunch)] or declared
-    if isinstance(last := declared[-1].value, CuteError):
-        raise last
-    notes = [str(warning.message).partition("\n")[0] for warning in caught]
-    unread = [(x.name, x.value) for x in declared if x.name and isinstance(x.value, CuteError)]
-    if unread:
-        notes.append(f"Not read: {_listed([name for name, _ in unread])}. {unread[0][1].what}")
+def _in_view(listing: PasteListing, chosen: str) -> tuple[list[Declared], list[str]]:
+    """The declarations that are judged together, and the notes on them."""
+    declared, notes = listing.declared, list(listing.notes)
+    last, choices = declared[-1].value, list(listing.choices.values())
+    if chosen in listing.choices:
+        return [listing.choices[chosen]], notes
+    if isinstance(last, CuteError) and choices and not listing.needs_compiler:
+        error = CuteError(
+            last.what, why=last.why, fix=f"Choose what was read, in `show`. {last.fix}"
+        )
+        error.place, error.assertion = last.place, last.assertion
+        raise error
+    if isinstance(last, CuteError):
+        raise last.with_traceback(None)
+    if listing.has_members and choices:
+        return choices[-1:], notes
     return declared, notes
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
+def _tile_in_box(listing: PasteListing, text: str) -> NamedTile:
+    named = [each for each in listing.declared if each.name == text.strip()]
+    if isinstance(value := (found := (named or list_paste(text).declared)[-1]).value, CuteError):
+        raise value.with_traceback(None)
+    return _named_tile(found)
+
+
+def _likely_type(declared: list[Declared]) -> ElementType | None:
+    """That of a lone alias, or of one with the name that CUTLASS's kernels give it."""
+    types = {each.name: each.value for each in declared if isinstance(each.value, ElementType)}
+    elements = {t for t in types.values() if t.bits <= 16 or t.name.startswith("float")}
+    return elements.pop() if len(elements) == 1 else types.get("Element")
 
 
 def _copies(declared: list[Declared]) -> list[NamedCopy]:
@@ -135,6 +145,8 @@ def _copies(declared: list[Declared]) -> list[NamedCopy]:
         copy = each.value.tiled if isinstance(each.value, ThrCopy) else each.value
         if not isinstance(copy, TiledCopy):
             continue
+        if copy.atom.op.is_tma or isinstance(copy.atom, UnmodelledAtom):
+            continue  # its accesses are not those of a warp that we could judge
         op, writes = copy.atom.op, None
         if op.src_space or op.dst_space:
             writes = op.dst_space == "smem"
@@ -175,11 +187,14 @@ def _tiles(declared: list[Declared], copies: list[NamedCopy]) -> list[NamedTile]
 
 def _named_tile(declared: Declared) -> NamedTile:
     value, dtype, space = declared.value, declared.dtype, declared.space
-    if isinstance(value, Tensor):
+    if isinstance(value, Tensor) and not gives_coordinates(value):
         dtype, space = value.pointer.dtype, value.pointer.space
-    layout = as_layout("tile", value)
+    if isinstance(value, ComposedLayout) and value.flag:
+        dtype = printed_type(f"{value.flag.bits}b")
+    plain = in_elements(value) if isinstance(value, Tensor | ComposedLayout) else value
+    layout, on_pointer = as_layout("tile", plain), declared.swizzle_on_pointer or plain is not value
     counts_bytes = declared.printed_by_dsl and _is_hardware_swizzle(layout)
-    return NamedTile(declared.name, layout, dtype, space, counts_bytes, declared.swizzle_on_pointer)
+    return NamedTile(declared.name, layout, dtype, space, counts_bytes, on_pointer)
 
 
 def _is_hardware_swizzle(layout: LayoutLike) -> bool:

@@ -18,7 +18,6 @@ from ...algebra.layout import integer_modes, split
 from ...algebra.modes import plain_layout
 from ...algebra.swizzled_layout import LayoutLike
 from ...algebra.vectors import max_alignment
-from ...parsing import parse
 from ...tensors import (
     Copy_Atom,
     Tensor,
@@ -34,6 +33,7 @@ from ...tensors import (
 )
 from ...tensors.copy_ops import WARP
 from ...tensors.element_types import ElementType, unsigned
+from ...tensors.tma.gmma import in_elements
 from ..scenes.grid import MOST_CELLS, Grid
 from ..scenes.layout_scenes import gives_coordinates
 from ..scenes.operation_scenes import probe_shape
@@ -51,10 +51,16 @@ def as_text(value: object) -> str:
 
 def read_layout(name: str, text: str) -> LayoutLike:
     """The layout in a text box. A bare shape is column-major, as in CuTe."""
-    return as_layout(name, parse(text))
+    from ...parsing.reading import read  # lark loads with the first call
+
+    if isinstance(value := read(text)[-1].value, CuteError):  # no keystroke starts a compile
+        raise value
+    return as_layout(name, value)
 
 
 def as_layout(name: str, value: object) -> LayoutLike:
+    if isinstance(value, Tensor | ComposedLayout):
+        value = in_elements(value)
     if isinstance(value, Tensor):
         value = value.layout
     if isinstance(value, int | tuple):

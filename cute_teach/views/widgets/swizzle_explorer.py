@@ -1,11 +1,15 @@
 """`explore_swizzle`: sliders for a swizzle's B, M and S on a tile."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from ...algebra import ComposedLayout, Swizzle
+from ...algebra import ComposedLayout, CuteError, Swizzle
+from ...algebra.integers import is_constant
 from ...algebra.modes import plain_layout
 from ...algebra.swizzled_layout import LayoutLike
+from ...machine.run import Run
 from ...tensors import TiledCopy, float32_t, int32_t, offsets
+from ...tensors.element_types import ELEMENT_TYPES, ElementType
 from ..drawing.view import View
 from ..scenes.layout_scenes import tensor_scene
 from ..scenes.scene import Scene
@@ -13,8 +17,9 @@ from ..scenes.swizzle_scenes import period_notes, swizzled_scene
 from .explore import Explorer, source_scene
 from .samples import as_text, counting_tensor, read_layout, warp_copy
 from .showing import show, show_banks
-from .trial_kernels import run_in_global
+from .trial_kernels import WriteThenRead, run_in_global
 
+_ELEMENTS = {name: dtype for name, dtype in ELEMENT_TYPES.items() if dtype.bits >= 8}
 _FIRST_SWIZZLE = Swizzle(1, 1, 1)
 
 
@@ -29,19 +34,24 @@ def explore_swizzle(
 
     `view` starts as "values" (a tensor that counts along its rows, logical beside physical),
     "offsets" (with the bits) or "banks". The banks are those of the TiledCopy `read`, or else of
-    a warp that reads floats across the rows.
+    a warp that reads across the rows, one `element` a lane.
     """
-    if isinstance(tile, ComposedLayout):
-        swizzle, tile = tile.swizzle, tile.inner
-    dtype = read.atom.dtype if read else float32_t
+    text = as_text(tile)
+    swizzle = _swizzle_in(text) or swizzle
+    if isinstance(tile, ComposedLayout) and not tile.flag and is_constant(tile.offset, 0):
+        text = as_text(tile.inner)
 
     def swizzled(tile: str, B: int, M: int, S: int) -> ComposedLayout:
-        return ComposedLayout(Swizzle(B, M, S), 0, plain_layout(read_layout("tile", tile)))
+        typed = read_layout("tile", tile)
+        offset = typed.offset if isinstance(typed, ComposedLayout) else 0
+        return ComposedLayout(Swizzle(B, M, S), offset, plain_layout(typed))
 
-    def draw(tile: str, B: int, M: int, S: int, view: str) -> list[Scene | View]:
+    def draw(
+        tile: str, B: int, M: int, S: int, view: str, element: ElementType = float32_t
+    ) -> list[Scene | View]:
         layout = swizzled(tile, B, M, S)
         if view == "banks":
-            reader = read or warp_copy(layout, dtype, across=True, bits=0)
+            reader = read or warp_copy(layout, element, across=True, bits=0)
             return [show_banks(reader, layout), source_scene(tile=layout, read=reader)]
         if view == "offsets":
             return [swizzled_scene(layout), source_scene(tile=layout)]
@@ -50,12 +60,61 @@ def explore_swizzle(
         title = f"A tensor with the layout {layout}"
         return [replace(scene, title=title, notes=notes), source_scene(tile=layout)]
 
-    def run(tile: str, B: int, M: int, S: int, view: str) -> View:
-        layout = swizzled(tile, B, M, S)
-        tiled = warp_copy(layout, dtype, across=False, bits=0)
-        return show(run_in_global(tiled, layout), memory=True)
+    def run(
+        tile: str, B: int, M: int, S: int, view: str, element: ElementType = float32_t
+    ) -> View | Run:
+        layout, dtype = swizzled(tile, B, M, S), read.atom.dtype if read else element
+        writer = warp_copy(layout, dtype, across=False, bits=0)
+        if view != "banks":
+            return show(run_in_global(writer, layout), memory=True)
+        drawn = read or warp_copy(layout, dtype, across=True, bits=0)
+        if drawn.atom.op.dst_space == "smem":  # it can only write the tile
+            return WriteThenRead(drawn, writer, layout).run()
+        return WriteThenRead(writer, drawn, layout).run()
 
-    fields = {"B": swizzle.bits, "M": swizzle.base, "S": swizzle.shift}
-    ranges = {name: (min(0, start), max(8, start)) for name, start in fields.items()}
-    controls = {**ranges, "tile": as_text(tile), "view": ["values", "offsets", "banks"]}
-    return Explorer(draw, controls, run, starts=fields | {"view": view})
+    starts = _fields(swizzle)
+    ranges = {name: (min(0, start), max(8, start)) for name, start in starts.items()}
+    controls = {**ranges, "tile": text, "view": ["values", "offsets", "banks"]}
+    elements = {} if read else {"element": _ELEMENTS}
+    explorer = Explorer(draw, controls | elements, run, starts=starts | {"view": view})
+    _keep_in_step(explorer)
+    return explorer
+
+
+def _fields(swizzle: Swizzle) -> dict[str, int]:
+    return {"B": swizzle.bits, "M": swizzle.base, "S": swizzle.shift}
+
+
+def _swizzle_in(text: str) -> Swizzle | None:
+    with suppress(CuteError):
+        if isinstance(layout := read_layout("tile", text), ComposedLayout):
+            return layout.swizzle
+    return None
+
+
+def _keep_in_step(explorer: Explorer) -> None:
+    """A swizzle that is typed into `tile` moves the sliders, and a slider rewrites it."""
+    box, sliders = explorer.controls["tile"], [explorer.controls[name] for name in "BMS"]
+    moving: list[Swizzle] = []
+
+    def move_sliders(_: object) -> None:
+        if typed := _swizzle_in(box.value):
+            moving.append(typed)
+            for slider, value in zip(sliders, _fields(typed).values(), strict=True):
+                slider.min, slider.max = min(slider.min, value), max(slider.max, value)
+                slider.value = value
+            moving.clear()
+
+    def rewrite_box(_: object) -> None:
+        if not moving and _swizzle_in(box.value):
+            with suppress(CuteError):  # the explorer shows why there is no such swizzle
+                typed, swizzle = (
+                    read_layout("tile", box.value),
+                    Swizzle(*(x.value for x in sliders)),
+                )
+                if isinstance(typed, ComposedLayout):
+                    box.value = as_text(replace(typed, swizzle=swizzle))
+
+    box.observe(move_sliders, "value")
+    for slider in sliders:
+        slider.observe(rewrite_box, "value")

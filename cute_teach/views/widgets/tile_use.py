@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...algebra import ComposedLayout, CuteError, Layout, depth, rank, size
+from ...algebra.modes import is_static, plain_layout
 from ...algebra.swizzled_layout import LayoutLike
 from ...algebra.text import counted
-from ...algebra.tuples import leaves
+from ...algebra.tuples import leaves, map_leaves
 from ...tensors import TiledCopy, uint8_t
 from ...tensors.element_types import ElementType
 from ..scenes.grid import MOST_CELLS
@@ -71,6 +72,12 @@ def complete(contents: PasteContents, element: ElementType, reader: ReaderChoice
 
     if contents.tile and contents.tile.was_on_pointer:
         notes.append("The pasted swizzle counts bytes, and the one above counts elements.")
+    if contents.tile and tile and not is_static(inner := plain_layout(tile)):
+        static = Layout(map_leaves(int, inner.shape), map_leaves(int, inner.stride))
+        notes.append(
+            "In this paste a number with no underscore is a run-time integer, as where C++ "
+            f"prints it. If the compiler knows your tile's numbers, write {static}."
+        )
     if tile and source:
         notes.append(f"Assumed: what writes the tile reads the global tensor {source}.")
 
