@@ -272,16 +272,6 @@ class _CppStatementReader(CppExpressionReader):
         with self.inside(*(base for base in inherited if isinstance(base, Members))) as members:
             self.run(*branches(block))
         self.names[name] = Declared(name, members)
-        if keyword == "namespace":
-            self._use_namespace(name, members)
-
-    def _use_namespace(self, namespace: str, members: Members) -> None:
-        """The lexer drops `using namespace`, so a name is in reach wherever it has one meaning."""
-        for name, member in members.items():
-            if self.names.get(name, member) is not member:
-                what = f"{name} is declared both inside the namespace {namespace} and outside it."
-                member = Declared(name, Unknown(what, fix="Rename one of them."))
-            self.names[name] = member
 
     def do_enumeration(self, *parts: Node | Token) -> None:
         for part in parts:

@@ -46,7 +46,7 @@ def test_a_header_of_traits_gives_each_kind_of_member(compiler):
     assert found["Hopper"] == cute.GMMA.Layout_K_SW128_Atom(cute.half_t)
     assert str(found["Shared"]) == "smem_ptr[16b]((nil)) o (_128,_64):(_64,_1)"
     assert str(found["Exotic"].op) == "SM100_U8x8_LDSM_T"
-    assert "Hidden" not in found and found["Staged"].place.startswith("line 23,")
+    assert "Hidden" not in found and found["Staged"].place.startswith("line 22,")
 
 
 def test_without_a_compiler_the_error_says_so():

@@ -169,7 +169,8 @@ class _CompiledReader:
                 yield from self._unread_members(number, probe)
         for piece in self.program.top:
             if piece.children and piece.parameters and not piece.has_all_defaults:
-                name, listed = piece.names[0], ", ".join(piece.parameters)
+                needed = (x.split()[-1] for x in piece.parameters if "=" not in x)
+                name, listed = piece.names[0], ", ".join(needed)
                 if not any(name in x.words for x in self.program.pieces if x.start >= piece.end):
                     fix = f"Add a last line such as `{name}<...>::Member{{}}`, with its arguments."
                     if piece.kind == "function":
