@@ -60,7 +60,7 @@ _POINTERS = {
     r"arch|thread_idx|block_idx|block_dim|grid_dim": (
         "cute.threadIdx, cute.blockIdx, cute.blockDim, cute.gridDim or cute.syncthreads()"
     ),
-    r"__syncthreads|sync_threads|barrier": "cute.syncthreads()",
+    r"sync_threads|barrier": "cute.syncthreads()",
     r"cp_async_commit_group": "cute.cp_async_fence()",
     r"cp_async_wait_(group|all)": "cute.cp_async_wait(groups)",
     r"SmemAllocator|array_aligned|ArrayEngine": "cute.shared_memory(dtype, count)",
