@@ -65,7 +65,10 @@ def _find(name: str) -> object:
         for room in map(_load, _ROOMS):
             if name in room.__all__:
                 return getattr(room, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    message = f"module {__name__!r} has no attribute {name!r}"
+    if not name.startswith("_") or name == "_" or name[1:].isdigit():  # CuTe has _ and _8
+        message += ". " + _load("other_spellings").pointer_for(name, _public_names())
+    raise AttributeError(message.rstrip())
 
 
 class _LazyPackage(_types.ModuleType):
