@@ -3,7 +3,10 @@
 import ast
 import inspect
 import linecache
+import re
 from types import FunctionType
+
+_PARAMETER_PACK = re.compile(r"template\s*<[^<>]*\w\s*\.\.\.")  # where C++ has a `...` of its own
 
 
 def has_blank(answer: object) -> bool:
@@ -17,7 +20,23 @@ def has_blank(answer: object) -> bool:
         return any(map(has_blank, answer))
     if isinstance(answer, FunctionType):
         return any(map(_holds_ellipsis, _definitions(inspect.unwrap(answer))))
-    return answer is ... or getattr(answer, "unfinished", False) is True
+    if hasattr(answer, "simulate"):
+        return _kernel_has_blank(answer)
+    return answer is ...
+
+
+def _kernel_has_blank(answer: object) -> bool:
+    from ..real_code.cpp_kernels import CppKernel  # late, so that the command starts quickly
+    from ..real_code.dsl_kernels import DslKernel
+    from ..real_code.outline import code_only
+
+    if isinstance(answer, CppKernel):
+        code = code_only(answer.file.source)
+        return "..." in code and not _PARAMETER_PACK.search(code)
+    if isinstance(answer, DslKernel) and isinstance(host := answer.function, FunctionType):
+        named = inspect.getclosurevars(inspect.unwrap(host)).globals.values()
+        return has_blank([host, *filter(inspect.isfunction, named)])
+    return getattr(answer, "unfinished", False) is True
 
 
 def _definitions(function: FunctionType) -> list[ast.AST]:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from ..algebra import ComposedLayout, CuteError, Layout, rank, size
 from ..algebra.integers import Dyn
-from ..kernel import Kernel
+from ..kernel import BaseKernel
+from ..machine.lanes import Extents
 from ..machine.run import Run
 from ..tensors import offsets
 from .exercise import Wrong, exercise
@@ -222,8 +223,9 @@ def unaided(answer: object, reason: str, barred: Function | None = None) -> Func
 def kernel_writes(
     kernel: object,
     *args: object,
-    grid: int | tuple[int, ...],
-    block: int | tuple[int, ...],
+    grid: Extents | None = None,
+    block: Extents | None = None,
+    shared: int = 0,
     output: Array,
     expected: Array,
     unchanged: Sequence[Array] = (),
@@ -235,10 +237,11 @@ def kernel_writes(
     `mistakes` gives a reason for a kind of finding, or under "output" for a wrong result with no
     finding. Returns the run, for checks of its cost.
     """
-    kernel, mistakes = require_type(kernel, Kernel, "a function under @cute.kernel"), mistakes or {}
+    kernel = require_type(kernel, BaseKernel, "a kernel, such as a function under @cute.kernel")
+    mistakes = mistakes or {}
     expected = expected.copy()  # it may be a view of an input, which a wrong kernel may write
     before, inputs = output.copy(), [array.copy() for array in unchanged]
-    run = kernel.simulate(*args, grid=grid, block=block)
+    run = kernel.simulate(*args, grid=grid, block=block, shared=shared)
     if run.findings:
         finding = min(run.findings, key=lambda each: each.kind not in mistakes)
         _, what, *_, fix = map(str.strip, finding.message.splitlines())

@@ -7,6 +7,8 @@ from contextlib import redirect_stdout
 
 import nbformat
 
+from cute_teach.real_code.magic import define_kernels
+
 _numbers = itertools.count()
 
 
@@ -24,5 +26,8 @@ def run(source, namespace):
     filename = f"<cell {next(_numbers)}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
     with redirect_stdout(io.StringIO()) as printed:
-        exec(compile(source, filename, "exec"), namespace)
+        if source.startswith("%%cute\n"):
+            define_kernels("", source.partition("\n")[2], namespace)
+        else:
+            exec(compile(source, filename, "exec"), namespace)
     return printed.getvalue()

@@ -2,8 +2,10 @@
 
 An entry is (answer, verdict). The answer is source text, or a list of replacements to make in the
 solution. The verdict is RIGHT, or a few words of the reason that a refusal must give.
+From lesson 16 on, each lesson has its own table: `ANSWERS` in `answers/<lesson>.py`.
 """
 
+from importlib import import_module
 from textwrap import dedent
 
 RIGHT = None
@@ -22,16 +24,13 @@ def kernel(signature, *lines):
 def other_answers(exercise):
     """Yields the source, the outcome and the reason."""
     lesson, name = exercise.name.split("/")
-    for answer, reason in ANSWERS[lesson][name]:
-        source = exercise.solution if isinstance(answer, list) else dedent(answer)
+    table = ANSWERS.get(lesson) or import_module(f".answers.{lesson}", __package__).ANSWERS
+    for answer, reason in table[name]:
+        source = exercise.solution if isinstance(answer, list) else dedent(answer).strip()
         for old, new in answer if isinstance(answer, list) else []:
             assert old in source, f"{exercise.name}: the solution has no {old!r}"
             source = source.replace(old, new)
-        yield (
-            f"import numpy as np\n{source}",
-            "passed" if reason is RIGHT else "wrong",
-            reason or "",
-        )
+        yield source, "passed" if reason is RIGHT else "wrong", reason or ""
 
 
 ONE_SHARED_TENSOR = kernel(

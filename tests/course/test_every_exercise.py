@@ -34,6 +34,8 @@ NONSENSE = [*VALUES, *[lambda *_, value=value: value for value in VALUES]]
 
 def check_call(source):
     """The `cute.check(...)` that ends an exercise's cell."""
+    if source.startswith("%%"):  # a stub in C++ has its check in the next cell
+        return None
     last = ast.unparse(ast.parse(source).body[-1:])
     return last if last.startswith("cute.check(") else None
 
@@ -68,7 +70,9 @@ def try_lesson(notebook):
             if call := check_call(cell):
 
                 def attempt(answer, call=call):
-                    run(f"{answer}\n{call}", dict(namespace))
+                    answered = {**namespace, "np": np}
+                    run(answer, answered)
+                    run(call, answered)
                     return calls[-1][1:]
 
                 names.append(name := calls[-1][0])

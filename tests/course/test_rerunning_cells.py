@@ -5,7 +5,7 @@ import pytest
 
 import cute_teach as cute
 from cute_teach.course.lessons import lessons
-from cute_teach.kernel import Kernel
+from cute_teach.kernel import BaseKernel
 
 from .cells import code_cells, new_namespace, run
 
@@ -13,15 +13,16 @@ pytestmark = pytest.mark.parametrize("notebook", lessons(), ids=lambda path: pat
 
 
 class Launches:
-    """Stands in for `Kernel.simulate`: keeps the arrays, and can spoil what comes of a run."""
+    """Stands in for a kernel's `simulate`: keeps the arrays, and can spoil what comes of a run."""
 
     def __init__(self, patch):
         self.arrays, self.reused, self.broken = [], False, False
-        real = Kernel.simulate
+        real = BaseKernel.simulate
 
         def simulate(kernel, *args, **launch):
             tensors = [x for x in args if isinstance(x, cute.Tensor) and not x.holds_coordinates]
             arrays = [x.data().allocation.array for x in tensors if x.data().allocation]
+            arrays += [x for x in args if isinstance(x, np.ndarray)]
             self.reused |= any(np.may_share_memory(a, b) for a in arrays for b in self.arrays)
             self.arrays += arrays
             result = real(kernel, *args, **launch)
@@ -33,8 +34,8 @@ class Launches:
                     array[...] = 0
             return result
 
-        patch.setattr(Kernel, "simulate", simulate)
-        patch.setattr(Kernel, "run", simulate)  # what a GPU adds is not at stake here
+        patch.setattr(BaseKernel, "simulate", simulate)
+        patch.setattr(BaseKernel, "run", simulate)  # what a GPU adds is not at stake here
 
 
 def test_each_cell_can_be_run_again(notebook, monkeypatch):

@@ -19,8 +19,8 @@ def test_every_published_exercise_keeps_its_pass_and_its_hints(tmp_path, monkeyp
         for event in "tried", "hint1", "solution", "passed":
             touch(tmp_path / f".cute-teach/progress-v1/{name}.{event}")
     summary = summary_text(tmp_path)
-    assert summary.startswith("Exercises passed: 80 of")
-    assert summary.count("(1 hint, saw the solution)") == 80
+    assert summary.startswith(f"Exercises passed: {len(PUBLISHED)} of")
+    assert summary.count("(1 hint, saw the solution)") == len(PUBLISHED)
 
 
 def test_an_earlier_copy_keeps_its_edits_and_gets_the_other_lessons_anew(tmp_path):
