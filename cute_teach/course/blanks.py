@@ -20,12 +20,12 @@ def has_blank(answer: object) -> bool:
         return any(map(has_blank, answer))
     if isinstance(answer, FunctionType):
         return any(map(_holds_ellipsis, _definitions(inspect.unwrap(answer))))
-    if hasattr(answer, "simulate"):
-        return _kernel_has_blank(answer)
-    return answer is ...
+    if answer is ... or getattr(answer, "unfinished", False) is True:
+        return True
+    return hasattr(answer, "simulate") and _real_code_has_blank(answer)
 
 
-def _kernel_has_blank(answer: object) -> bool:
+def _real_code_has_blank(answer: object) -> bool:
     from ..real_code.cpp_kernels import CppKernel  # late, so that the command starts quickly
     from ..real_code.dsl_kernels import DslKernel
     from ..real_code.outline import code_only
@@ -36,7 +36,7 @@ def _kernel_has_blank(answer: object) -> bool:
     if isinstance(answer, DslKernel) and isinstance(host := answer.function, FunctionType):
         named = inspect.getclosurevars(inspect.unwrap(host)).globals.values()
         return has_blank([host, *filter(inspect.isfunction, named)])
-    return getattr(answer, "unfinished", False) is True
+    return False
 
 
 def _definitions(function: FunctionType) -> list[ast.AST]:
