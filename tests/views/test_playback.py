@@ -7,7 +7,9 @@ import cute_teach as cute
 from cute_teach.machine import trace
 from cute_teach.views.drawing import page
 from cute_teach.views.scenes import palette
+from cute_teach.views.scenes.run_scenes import Playback
 from cute_teach.views.scenes.scene import Line
+from tests.language import random_kernels
 from tests.ptx.test_waiting import NAMED, PIPELINE, STORE, filled
 from tests.views.sample_kernels import (
     bool_mask,
@@ -199,3 +201,23 @@ def test_a_memory_that_is_too_large_is_left_out():
     scene = cute.show(run).scenes[0]
     assert [panel.title for panel in scene.panels] == ["sums (global)"]
     assert scene.notes[0].endswith("Too large to draw: many.")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", [4, 7, 8, 14, 18, 21, 90, 114])
+def test_any_finding_of_a_random_kernel_marks_cells_of_its_own_memory(seed):
+    case = random_kernels.build(seed)
+    run = case.kernel.simulate(*case.args, grid=case.grid, block=case.block)
+    assert cute.show(run).scenes[0].panels
+    for finding in run.findings:
+        playback = Playback(run, finding.block, finding.thread // 32)
+        done = playback.step_of(finding)
+        assert playback.steps[done - 1].line == finding.line
+        panels = playback.scene(done, only=finding).panels
+        assert any((panel.colors == palette.WRONG).any() for panel in panels)
+        for window, panel in zip(playback.windows, panels, strict=False):
+            red = window.where[panel.colors == palette.WRONG]
+            if finding.buffer == window.buffer.name:
+                assert np.isin(finding.addresses // window.bits, red).all()
+            else:
+                assert not (finding.buffer and red.size)

@@ -173,7 +173,8 @@ def _window(named: dict[str, Tensor], cited: list[str], spans: list[tuple[Ints, 
     @cache
     def touched(element: int) -> Ints:
         each = [covered(starts, bits, element).ravel() for starts, bits in spans]
-        return np.unique(np.concatenate(each))
+        ordered = np.sort(np.concatenate(each))  # many times quicker than np.unique's hashing
+        return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
 
     sizes = {name: count for name, t in named.items() if (count := int(size(t))) <= MOST_CELLS}
     for name in sorted(sizes, key=lambda name: (max(sizes[name], _SMALL), name not in cited)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...algebra.arrays import Array, Bools, Bytes, Ints
+from ...algebra.errors import CuteError
 from ...algebra.text import counted
 from ...machine.findings import Finding
 from ...machine.run import Run
@@ -82,6 +83,11 @@ class Playback:
         self.warp = busy_warp(self.trace) if warp is None else warp
         threads = run.geometry.threads
         self.windows, self._too_large = windows(self.trace, self.warp, threads, run.findings)
+        if self._too_large and not self.windows:
+            raise CuteError(
+                f"A block of this run touches too much of {self._too_large[0]} to draw.",
+                fix="Run it on less data.",
+            )
         self._pasts = [CellHistory(window, self.steps) for window in self.windows]
         ends = [w.contents(self.trace, len(self.steps))[0] for w in self.windows]
         given = [w.contents(self.trace, 0)[0] for w in self.windows if w.buffer.space == "gmem"]
@@ -212,7 +218,8 @@ class Playback:
         window, past, flagged = moment.window, moment.past, moment.flagged
         kind, floats, is_held = moment.kinds, as_floats(moment.values), moment.states == State.HELD
         shades = np.array([key.colors[0] for key in _LOOKS.values()])[kind]
-        ramp = palette.ramp(np.nan_to_num(floats, posinf=0, neginf=0), *self._range)
+        low, high = self._range  # halved below, so that no difference of doubles overflows
+        ramp = palette.ramp(np.nan_to_num(floats, posinf=0, neginf=0) / 2, low / 2, high / 2)
         colors = np.where(flagged, palette.WRONG, np.where(kind == HELD, ramp, shades))
         marks = np.where(flagged, Mark.CROSS, np.array([key.mark for key in _LOOKS.values()])[kind])
         value = when(is_held, numbers(moment.values))

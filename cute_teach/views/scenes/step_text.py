@@ -39,7 +39,7 @@ def step_sentence(step: Step, names: Mapping[Buffer, str]) -> str:
             if what := dict.fromkeys(names.get(t.buffer, t.buffer.name) for t in touches):
                 sides.append(f"{verb}{'s' * is_alone} {' and '.join(what)}")
         how = dict.fromkeys(t.instruction for t in step.touches if t.buffer.space != "rmem")
-        does = " and ".join(sides) + f", with {', '.join(how)}" * bool(how)
+        does = " and ".join(sides) + f", with {' and '.join(how)}" * bool(how)
     turn = f", round {step.round} of {step.rounds}" * (step.rounds > 1)
     return f"Line {step.line}{turn}: {threads_in_words(threads)} {does}."
 

@@ -51,8 +51,11 @@ function paintFrame(pen, frame, panel, look) {
   if (panel.marks && Math.min(width, height) >= MARKED_FROM) paintMarks(pen, view, panel.marks);
   stroke(pen, pathInSight(panel.edge, view), look.theme.muted, EDGE_WIDTH);
   for (const [line, segments] of panel.borders) {
-    if (firstFit(OUTLINES[line], view).length)
-      strokeOutline(pen, pathInSight(segments, view), line, view);
+    const [weight] = firstFit(OUTLINES[line], view);
+    if (!weight) continue;
+    const path = pathInSight(segments, view);
+    if (line === BOLD && look.theme.dark) stroke(pen, path, PAPER, weight + HALO); // at the edge
+    strokeOutline(pen, path, line, view);
   }
   if (sets) outlineLit(pen, view);
   const labelled = paintLabels(pen, view, panel, look);
