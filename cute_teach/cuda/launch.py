@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tensors.tma.descriptor import TmaDescriptor
 from .device import GpuLimitError
+from .tensor_maps import encode
 
 if TYPE_CHECKING:
     import cupy
@@ -24,12 +26,21 @@ _OUT_OF_MEMORY = 2  # the status, in both of CUDA's interfaces
 
 
 @dataclass(frozen=True)
+class PlacedDescriptor:
+    descriptor: TmaDescriptor
+    base: Place
+
+
+Piece = bytes | Place | PlacedDescriptor
+
+
+@dataclass(frozen=True)
 class Launch:
     """All that a launch needs but its memory. A parameter is an int, a pointer, or in pieces."""
 
     cubin: str
     entry: str
-    parameters: tuple[int | Place | list[bytes | Place], ...]
+    parameters: tuple[int | Place | list[Piece], ...]
     grid: tuple[int, ...]
     block: tuple[int, ...]
     shared_bytes: int
@@ -61,14 +72,20 @@ class Launch:
 
 
 def _value(
-    parameter: int | Place | list[bytes | Place], addresses: list[int]
+    parameter: int | Place | list[Piece], addresses: list[int]
 ) -> np.generic | NDArray[np.void]:
     if isinstance(parameter, tuple):
         return np.uint64(addresses[parameter[0]] + parameter[1])
     if not isinstance(parameter, list):
         return np.int32(parameter)
-    raw = b"".join(x if isinstance(x, bytes) else _value(x, addresses).tobytes() for x in parameter)
+    raw = b"".join(_bytes_of(piece, addresses) for piece in parameter)
     return np.frombuffer(raw, np.dtype([("bytes", np.uint8, len(raw))]))  # CuPy passes it by value
+
+
+def _bytes_of(piece: Piece, addresses: list[int]) -> bytes:
+    if isinstance(piece, PlacedDescriptor):
+        return encode(piece.descriptor, addresses[piece.base[0]] + piece.base[1])
+    return piece if isinstance(piece, bytes) else _value(piece, addresses).tobytes()
 
 
 @lru_cache(maxsize=256)

@@ -18,15 +18,16 @@ from ..machine.binding import bind
 from ..machine.buffers import Buffer, KernelPointer
 from ..machine.lanes import Geometry
 from ..machine.progress_bar import progress
-from ..ptx.workload import Parameter, PtxKernel, PtxWorkload, ptx_workload
+from ..ptx.workload import Parameter, PtxKernel, PtxWorkload, TensorMap, ptx_workload
 from ..tensors.memory import HostOrGpuArray
 from ..tensors.pointers import Pointer
 from ..tensors.tensor import Tensor, from_numpy
+from ..tensors.tma.tma_copy import TmaAtom, TmaCopy
 from .cache import digest
 from .compiler import Compiled, arch_name, compile_source
 from .device import Gpu, GpuLimitError
 from .diagnostics import FILE_NAME, CompileError, explain_log
-from .launch import Launch, Place
+from .launch import Launch, Piece, PlacedDescriptor
 from .launchable import Launchable
 from .standard_library import for_nvrtc, prelude, standard_headers
 
@@ -49,7 +50,9 @@ class Memory:
     def of(cls, arguments: Mapping[str, object]) -> "Memory":
         given: dict[str, Tensor | Pointer] = {}
         for name, value in arguments.items():
-            if is_array(value):
+            if isinstance(value, TmaAtom | TmaCopy):
+                given[name] = value.tensor
+            elif is_array(value):
                 try:
                     given[name] = from_numpy(value)
                 except CuteError as error:
@@ -102,11 +105,13 @@ class PtxJob(Launchable):
         return self.memory.buffers
 
     @cached_property
-    def parameters(self) -> tuple[list[bytes | Place], ...]:
-        return tuple(
-            [piece if isinstance(piece, bytes) else self.place_of(piece) for piece in parameter]
-            for parameter in self.pieces
-        )
+    def parameters(self) -> tuple[list[Piece], ...]:
+        return tuple(list(map(self._placed, parameter)) for parameter in self.pieces)
+
+    def _placed(self, piece: bytes | KernelPointer | TensorMap) -> Piece:
+        if isinstance(piece, TensorMap):
+            return PlacedDescriptor(piece.descriptor, self.place_of(piece.pointer))
+        return piece if isinstance(piece, bytes) else self.place_of(piece)
 
     @property
     def key(self) -> str:
@@ -115,6 +120,10 @@ class PtxJob(Launchable):
 
     def launch_on(self, gpu: Gpu) -> Launch:
         self.require_shared_memory(self.work.shared_bytes, gpu)
+        if gpu.capability < 90 and self.work.addresses.tensor_maps:
+            raise GpuLimitError(
+                f"This {gpu.name} (sm_{gpu.capability}) has no TMA, which came with sm_90."
+            )
         try:
             compiled = self.compile(
                 arch_name(SIMULATED if gpu.capability == 90 else gpu.capability)

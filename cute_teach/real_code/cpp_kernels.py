@@ -95,7 +95,7 @@ class CppKernel(BaseKernel):
         return _FileJob(
             name=self.name,
             memory=entry.memory,
-            pieces=[[value] for value in entry.parameters.values()],
+            pieces=list(entry.parameters.values()),
             geometry=request.geometry(self.name),
             shared=int(request.shared),
             source=self.file.source,

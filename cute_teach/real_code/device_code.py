@@ -6,8 +6,8 @@ Every line keeps its number.
 import re
 from collections.abc import Iterator
 
-from .outline import Declaration, blanked, code_only
-from .signature import Signature, is_global, words
+from .outline import Declaration, blanked, code_only, outermost
+from .signature import GRID_CONSTANT, Signature, is_global, words
 
 _FOR_DEVICE = re.compile(r"\b(__device__|__constant__|constexpr|(CUTE|CUTLASS)_\w*DEVICE)\b")
 _ONLY_ON_HOST = re.compile(
@@ -24,10 +24,11 @@ _MACRO = re.compile(r"#\s*define\s+(\w+)((?:\\\n|.)*)")
 _AS_DEVICE_FUNCTION = {
     r"\b(__global__|CUTLASS_GLOBAL)\b": "__device__ __attribute__((always_inline))",
     r"\b(__launch_bounds__|__maxnreg__)\b": "CUTE_TEACH_IGNORE",
-    r"\b(__grid_constant__|CUTLASS_GRID_CONSTANT|CUTE_GRID_CONSTANT)\b": "",
+    GRID_CONSTANT.pattern: "",
 }
 HELPERS = """\
 #define CUTE_TEACH_IGNORE(...)
+typedef struct alignas(64) CUtensorMap_st { unsigned long long opaque[16]; } CUtensorMap;
 template <int t, int b = 0, int = 0> struct CuteTeachBounds { enum { threads = t, blocks = b }; };
 """
 
@@ -72,8 +73,20 @@ def device_code(source: str, left_out: list[Declaration], kernel: Signature) -> 
         source = source[: each.start] + kept + source[each.end :]
     end = kernel.definition.end
     source = source[:end] + _bounds_function(kernel) + source[end:]
+    source = _grid_constants_by_reference(source)
     for pattern, replacement in _AS_DEVICE_FUNCTION.items():
         source = re.sub(pattern, replacement, source)
+    return source
+
+
+def _grid_constants_by_reference(source: str) -> str:
+    """Such a parameter is never copied, so a TMA descriptor in it stays where a GPU can read it."""
+    code = code_only(source)
+    for found in reversed(list(GRID_CONSTANT.finditer(code))):
+        rest = outermost(code[found.end() :].partition(";")[0], "([{<", ")]}>")
+        if name := re.match(r"[^,]*?[\s>)*]((?:\.\.\.\s*)?\w+)\s*[,)=]", rest):
+            at = found.end() + name.start(1)
+            source = f"{source[:at]}&{source[at:]}"
     return source
 
 

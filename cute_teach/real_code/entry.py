@@ -13,14 +13,16 @@ from ..cuda.ptx_job import Memory, is_array
 from ..language.arguments import check_argument
 from ..language.cpp_arguments import Arguments
 from ..language.cpp_names import Names
-from ..machine.buffers import KernelPointer
+from ..ptx.workload import Parameter
 from ..tensors.element_types import ElementType, from_numpy_type
 from ..tensors.pointers import Pointer
 from ..tensors.source_text import SelfWritten
 from ..tensors.tensor import Tensor
+from ..tensors.tma.tma_copy import TmaAtom, TmaCopy
 from .numbers import convert_number
 from .outline import split_at_commas
 from .signature import Declared, Signature, words
+from .tma_arguments import tma_parameter
 
 NAME = "cute_teach_entry"
 FILE = "entry.cu"
@@ -76,7 +78,7 @@ class Passed:
     declared: Declared
     kind: str  # for messages
     expression: str
-    parameters: dict[str, bytes | KernelPointer] = field(default_factory=dict)  # by declaration
+    parameters: dict[str, Parameter] = field(default_factory=dict)  # by declaration
     cpp_type: str = ""  # of a number, or of what a raw pointer points to
 
 
@@ -117,14 +119,20 @@ class Entry:
         if (scalar := self._as_scalar(number, declared, arg)) is not None:
             cpp = _cpp(from_numpy_type(scalar.dtype))
             crossing = f"{cpp} {variable}"
-            return Passed(name, declared, f"a {cpp}", variable, {crossing: scalar.tobytes()}, cpp)
+            return Passed(name, declared, f"a {cpp}", variable, {crossing: [scalar.tobytes()]}, cpp)
+        if isinstance(arg, TmaAtom | TmaCopy):
+            cpp, pieces = tma_parameter(arg, self.memory.pointers[name], declared)
+            return Passed(
+                name, declared, f"an {arg.brief}", variable, {f"{cpp} {variable}": pieces}
+            )
         arguments = Arguments(Names(set()))
         value = arg if isinstance(arg, SelfWritten) else check_argument(name, arg)
         expression = " ".join(arguments.rebuild(value, variable).split())
         passed = Passed(name, declared, _kind(arg), expression)
         passed.cpp_type = f"Int<{arg}>" if type(arg) is int else ""
         for each in arguments.parameters:
-            passed.parameters[f"{each.cpp_type} {each.name}"] = self.memory.piece(name, each.value)
+            piece = self.memory.piece(name, each.value)
+            passed.parameters[f"{each.cpp_type} {each.name}"] = [piece]
         return passed
 
     def _raw_pointer(self, name: str, declared: Declared, variable: str) -> Passed:
@@ -139,7 +147,7 @@ class Entry:
         elif pointer.dtype.name in _SAME_VALUES and not self.is_deduced(declared):
             expression = f"EitherPointer<{_SAME_VALUES[pointer.dtype.name]}>{{{variable}}}"
         crossing = f"{cpp}* {'__restrict__ ' * ('__restrict' in declared.text)}{variable}"
-        return Passed(name, declared, f"a {cpp}*", expression, {crossing: pointer}, cpp)
+        return Passed(name, declared, f"a {cpp}*", expression, {crossing: [pointer]}, cpp)
 
     def _as_scalar(self, number: int, declared: Declared, arg: object) -> np.generic | None:
         """The number that crosses at run time. None for what is static, or no number."""
@@ -165,7 +173,7 @@ class Entry:
         return CuteError(f"{self.describe(number)} {what}, which doesn't fit there.", fix=fix)
 
     @property
-    def parameters(self) -> dict[str, bytes | KernelPointer]:
+    def parameters(self) -> dict[str, Parameter]:
         return {key: value for each in self.passed for key, value in each.parameters.items()}
 
     @property
@@ -181,7 +189,8 @@ class Entry:
         text += "namespace cute {\n" + _EITHER_POINTER
         if self.kernel.launch_bounds:
             nothing = ", ".join("{}" for _ in self.parameters)
-            text += f"auto entry_bounds({listed}) -> decltype({self._call('_launch_bounds')});\n"
+            plain = listed.replace("__grid_constant__", "")
+            text += f"auto entry_bounds({plain}) -> decltype({self._call('_launch_bounds')});\n"
             text += f"using EntryBounds = decltype(entry_bounds({nothing}));\n"
             bounds = "__launch_bounds__(EntryBounds::threads, EntryBounds::blocks) "
         return (

@@ -9,6 +9,7 @@ _QUALIFIERS = frozenset(
     """const volatile restrict __restrict __restrict__ __grid_constant__ CUTLASS_GRID_CONSTANT
     CUTE_GRID_CONSTANT struct typename maybe_unused""".split()  # noqa: SIM905
 )
+GRID_CONSTANT = re.compile(r"\b(__grid_constant__|(CUTLASS|CUTE)_GRID_CONSTANT)\b")
 _PARTS_OF_TYPES = frozenset(("int", "long", "short", "char", "double"))
 
 
@@ -26,6 +27,10 @@ class Declared:
     is_pointer: bool
     is_pack: bool
     has_default: bool
+
+    @property
+    def is_grid_constant(self) -> bool:
+        return bool(GRID_CONSTANT.search(self.text))
 
     @classmethod
     def read(cls, code: str) -> "Declared":

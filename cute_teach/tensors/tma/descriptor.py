@@ -17,6 +17,7 @@ from ..element_types import ElementType, unsigned
 from .box import MAX_BOX_EXTENT
 
 ALIGNMENT = 16  # bytes: of the base, of each stride, and of a row of the box
+DESCRIPTOR_BYTES = 128
 MAX_SHARED_BYTES = 228 * 1024  # what one multiprocessor has
 
 # The driver's name for each element type that CuTe will describe to it.
