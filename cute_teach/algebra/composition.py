@@ -99,7 +99,7 @@ def _walk(wheels: list[Mode], count: Int, step: Int, reach: list[Int]) -> list[M
             turned.append((turns, direction * step * stride))
             note("  A's mode {}:{} takes {}, {} apart: {}:{}",
                  extent, stride, turns, step, *turned[-1])  # fmt: skip
-            uneven = left_over or direction < 0 or (count > turns and turns * step % extent)
+            uneven = left_over or direction < 0 or (count - turns and turns * step % extent)
             reach[index] += extent if uneven else (turns - 1) * step
             count = quotient(count, turns)
         step = ceil_quotient(step, extent)  # the next wheel moves once for each lap of this one

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sysconfig
 import traceback
 from pathlib import Path
 
 __all__ = ["CuteError", "UnsoundError"]
 
-_PACKAGE = str(Path(__file__).parents[1])
+_NOT_THEIRS = str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib"))
 
 
 class CuteError(ValueError):
@@ -33,9 +34,9 @@ class CuteError(ValueError):
         return "\n".join(label + text for label, text in labelled if text)
 
     def _render_traceback_(self) -> list[str]:
-        """In a notebook, show the learner's own line and none of this package's."""
+        """In a notebook, show the learner's own line and none of this package's or a library's."""
         frames = traceback.extract_tb(self.__traceback__)
-        theirs = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]
+        theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THEIRS)]
         lines = [f"line {frame.lineno}: {frame.line}" for frame in theirs[-1:]]
         return [*lines, f"\x1b[31m{self.kind}\x1b[0m: {self}"]
 

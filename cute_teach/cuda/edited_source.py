@@ -3,7 +3,7 @@
 import re
 
 from ..algebra.errors import CuteError
-from ..parsing.pasted import COLOUR, LOOKALIKES
+from ..algebra.pasted_noise import COLOUR, LOOKALIKES
 
 _NOISE = re.compile(rf"(?m)^[\ufeff ]*```.*|[\ufeff\u200b]|{COLOUR.pattern}")
 # Comments and strings are the learner's own words, and stay as they are.

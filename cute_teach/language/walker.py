@@ -126,7 +126,7 @@ class LineageWalker(Walker):
         return lineage.named(tensor, name)
 
     def indexed(self, parent: Tensor, part: Tensor, coord: Coord) -> Tensor:
-        return lineage.trace_index(parent, part, coord)  # type: ignore[arg-type]
+        return lineage.trace_index(parent, part, coord)
 
     def derived(
         self, result: object, function: Callable[..., object], args: Sequence[object]
@@ -168,10 +168,10 @@ def _share(function: Callable[..., object], rest: Sequence[object]) -> lineage.S
     if isinstance(function, MethodType) and function.__name__.startswith("partition_"):
         slicer = function.__self__  # a ThrCopy, or a ThrMMA, whose module loads only when used
         thread, threads = attrgetter("thread", "tiled.threads")(slicer)
-        return lineage.Share(thread, threads, by_tiled_copy=True)
+        return lineage.Share(thread, threads, type(slicer).__name__.replace("Thr", "Tiled"))
     if function is local_partition and isinstance(rest[0], Layout):
         thread = as_integer(rest[1], "the thread's index")
-        return lineage.Share(thread, int(size(rest[0])), by_tiled_copy=False)
+        return lineage.Share(thread, int(size(rest[0])))
     return None
 
 

@@ -20,6 +20,7 @@ from .events import (
     MBarrierUse,
     Move,
     Naming,
+    NextRound,
     Print,
     Release,
     SkippedBarrier,
@@ -50,6 +51,7 @@ class Machine(MemorySystem):
         super().__init__(work, inputs, contested)
         self.printed: list[str] = []
         self.has_mbarriers = False
+        self.clock.last_round = 0 if work.needs_data else None
 
     def finish(self) -> None:
         """Bulk stores arrive even if nobody waits for them."""
@@ -57,10 +59,18 @@ class Machine(MemorySystem):
 
     @property
     def findings(self) -> list[Finding]:
-        """A compiler may load what was never written, so that counts only if it is then used."""
-        harmless = () if self.undefined_was_used else self.idle_loads
-        found = self.reporter.findings
-        return [f for f in found if not (f.kind == Kind.UNINITIALIZED and f.line in harmless)]
+        return [each for each in self.reporter.findings if not self._is_needless(each)]
+
+    def _is_needless(self, finding: Finding) -> bool:
+        """A compiler may load what was never written, so that counts only if it is then used.
+
+        Nor does it count if the load merely ran before the write that it races with.
+        """
+        if finding.kind != Kind.UNINITIALIZED or finding.line not in self.idle_loads:
+            return False
+        raced = [marks for buffer, marks in self.contested.items() if buffer.name == finding.buffer]
+        is_early = raced and raced[0][finding.addresses // self.work.unit].all()
+        return bool(is_early) or not self.undefined_was_used
 
     def do(self, event: Event) -> None:
         only = event.only if isinstance(event, Move) else None
@@ -94,6 +104,8 @@ class Machine(MemorySystem):
                 check_whole_warps(event.mask[None], event.family, self.reporter)
             case Stray():
                 flag_stray(event, self.reporter)
+            case NextRound():
+                self.clock.last_round = self.clock.now
             case Text():
                 self.printed.append(event.text)
             case UndefinedUse():

@@ -1,6 +1,6 @@
 """Words for the mistakes that depend on what happened to memory before."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +14,11 @@ from .findings import Culprits, Diagnosis, Kind, Reporter
 from .history import Race
 from .lanes import Place, at_place
 from .lineage import cuts
-from .mbarrier import MBarrier
-from .ordering import LANE, STEP_SHIFT, Clock, Moment, mbarrier_of
+from .ordering import Clock, mbarrier_of
 from .pending import Pending
+from .race_advice import diagnose_race
 from .store import Store
+from .synchronizer import Synchronizer
 
 
 class OversizedPartitions:
@@ -70,9 +71,10 @@ class CellFlags:
 
         if self.explained is not None:
             where = where & ~self.explained[self.cells]
-        bits = access.tensor.pointer.dtype.storage_bits if access.tensor else access.bits
+        typed = access.tensor or next(iter(store.buffer.tensors.values()), None)
+        noun, bits = ("element", typed.pointer.dtype.storage_bits) if typed else ("byte", 8)
         culprits = Culprits(access, lambda: store.address_of(self.cells), store.unit)
-        self.reporter.flag(kind, where, with_element, "element", culprits, store.unit / bits)
+        self.reporter.flag(kind, where, with_element, noun, culprits, store.unit / bits)
 
     def outside_argument(self, where: Bools) -> None:
         diagnosis = Diagnosis(
@@ -113,73 +115,22 @@ class CellFlags:
 
         self.flag(Kind.MISSING_FENCE, where, explain)
 
-    def race(self, race: Race, clock: Clock, mbarriers: Sequence[MBarrier]) -> None:
+    def race(self, race: Race, synchronizer: Synchronizer) -> None:
+        clock, lanes = synchronizer.clock, self.reporter.lanes
+
         def unwaited(place: Place) -> Diagnosis:
             stamp = np.asarray(at_place(race.others, place))
-            lane = place[-2], int(self.reporter.lanes.threads[0, place[-1]])
-            toward, line = (
-                "to" if race.verb == "writes" else "from",
+            barrier, line = (
+                synchronizer.mbarriers[int(mbarrier_of(stamp)) - 1],
                 clock.moment_of(int(stamp)).line,
             )
-            what = f" while line {line}'s copy {toward} it may be under way"
-            return Diagnosis(
-                what,
-                *mbarriers[int(mbarrier_of(stamp)) - 1].why_unordered(
-                    lane, self.access.writes and race.verb == "writes"
-                ),
-            )
+            lane, is_target = (place[-2], int(lanes.threads[0, place[-1]])), race.verb == "writes"
+            what = f" while line {line}'s copy {'to' if is_target else 'from'} it may be under way"
+            return Diagnosis(what, *barrier.why_unordered(lane, is_target and self.access.writes))
 
         def explain(place: Place) -> Diagnosis:
-            stamp, lanes = at_place(race.others, place), self.reporter.lanes
-            block, thread = divmod(stamp & LANE, clock.threads)
-            other = clock.moment_of(stamp)
-            part = "a byte of " if self.store.unit < 8 else ""
-            what = f", {part}which {lanes.geometry.name_thread(block, thread)} {race.verb}"
-            at_once = stamp >> STEP_SHIFT == clock.now
-            what += " in this same statement" if at_once else f" at line {other.line}"
-            if block != lanes.first + place[-2]:
-                why = "Blocks run in any order, and no barrier orders them."
-                fix = "Give each block its own elements: check the tile and the grid."
-            elif at_once and self.store.unit < 8:
-                why = "To store part of a byte, a thread reads and rewrites all of it."
-                fix = "Give each thread whole bytes, with an atom of 8 bits or more."
-            elif at_once:
-                why = "Two threads own the same element, and either may come last."
-                fix = "Give each element one owner: check the tile and the threads."
-            else:
-                looped = other.line >= self.reporter.line
-                what += " in an earlier round" * looped
-                why, fix = _missing_barrier(other, looped, clock.has_partial_barriers)
-            if len(sharing := self.access.buffer.arguments) > 1:
-                why += f" {' and '.join(each.name for each in sharing)} lie in the same array."
-            return Diagnosis(what, why, fix)
+            return diagnose_race(self.access, race, place, self.store.unit, synchronizer)
 
-        same_block = clock.block_of(race.others) == self.reporter.lanes.blocks
-        by_copy = (mbarrier_of(race.others) != 0) & same_block
+        by_copy = (mbarrier_of(race.others) != 0) & (clock.block_of(race.others) == lanes.blocks)
         self.flag(Kind.UNWAITED_ASYNC, race.where & by_copy, unwaited)
         self.flag(Kind.RACE, race.where & ~by_copy, explain)
-
-
-def _missing_barrier(other: Moment, looped: bool, partial: bool) -> tuple[str, str]:
-    if partial:
-        return (
-            "No barrier orders the two, so either may come first. A barrier for some threads "
-            "orders only what they did before arriving with what those who waited do afterwards.",
-            f"Have that thread arrive at a barrier after line {other.wait_line or other.line}, and "
-            "this one wait for it first. Check each barrier's count of threads, and its phase.",
-        )
-    if other.wait_line:
-        return (
-            "A thread waits only for its own cp.async copies, and no barrier follows that thread's "
-            f"wait at line {other.wait_line}.",
-            "Put cute.syncthreads() after the cp_async_wait.",
-        )
-    why = "No barrier stands between the two, so either may come first."
-    if other.is_async:
-        return why, "Put cute.syncthreads() between them, after the cp_async_wait."
-    if looped:
-        return why, (
-            f"Put cute.syncthreads() after line {other.line} and any if around it, before the loop "
-            "comes round."
-        )
-    return why, "Put cute.syncthreads() between them."

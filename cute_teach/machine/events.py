@@ -58,7 +58,8 @@ class Access:
 
     @property
     def verb(self) -> str:
-        return "writes" if self.writes else "reads"
+        is_atomic = self.instruction.startswith(("atom", "red"))
+        return "updates" if is_atomic else "writes" if self.writes else "reads"
 
     def count(self, lanes: tuple[int, int]) -> int:
         """How many loads or stores all lanes make together."""
@@ -206,6 +207,11 @@ class UndefinedUse(Event):
     """A register that holds an undefined value decides something. `what` says how."""
 
     what: str
+
+
+@dataclass(frozen=True)
+class NextRound(Event):
+    """A loop of real code comes round."""
 
 
 @dataclass(frozen=True)

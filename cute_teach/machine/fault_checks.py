@@ -56,13 +56,13 @@ def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
         address = at_place(addresses, place)
         element, coordinate = name_element(access, address, place)
         at_byte = "" if coordinate is None else f" at byte {address // 8:,}"
+        where = f"{element}{at_byte}, outside"
+        if 0 <= address < end:
+            where = f"{access.bits // 8} bytes from {element} on, which pass the end of"
         return Diagnosis(
-            f"{access.verb} {element}{at_byte}, outside the "
-            f"{access.buffer.nbytes:,} bytes behind {access.name}",
+            f"{access.verb} {where} the {access.buffer.nbytes:,} bytes behind {access.name}",
             "On a GPU that faults, or silently hits whatever lies next in memory.",
-            advice_for_stray(access, place[0], place)
-            or "Guard ragged tiles with copy_if and in_bounds, check the grid's size, and allocate "
-            "cosize(layout) elements.",
+            advice_for_stray(access, place[0], place) or _way_in(access),
             coordinate,
         )
 
@@ -92,6 +92,17 @@ def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
     reporter.flag(Kind.OUTSIDE_ALLOCATION, outside, past_the_end, "access", culprits)
     reporter.flag(Kind.MISALIGNED, askew, misaligned, "access", culprits)
     return np.asarray(access.made & ~outside & ~askew)
+
+
+def _way_in(access: Access) -> str:
+    if access.tensor:
+        return (
+            "Guard ragged tiles with copy_if and in_bounds, check the grid's size, and allocate "
+            "cosize(layout) elements."
+        )
+    if access.buffer.space == "gmem":
+        return "Check the index and the grid against the array's size, and guard a ragged edge."
+    return "Check the index against the array's size. A layout needs cosize(layout) elements."
 
 
 def _cause_of_misalignment(move: Move) -> tuple[str, str]:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..algebra.arrays import Bools, Ints
-from .ordering import Clock
+from .ordering import LANE, MBARRIER_SHIFT, Clock
 from .store import Store
 
-MAX_DISPLACED = 1 << 21  # readers that are kept beside each cell's last
+MAX_DISPLACED = 1 << 20  # readers that are kept beside each cell's last
 
 
 class Race(NamedTuple):
@@ -41,8 +41,9 @@ class History:
 
     def write(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
         places = self._places(cells)
-        for earlier in self.writers, self.readers, self.updaters:
-            yield from earlier.races(places, stamps)
+        yield from self.writers.races(places, stamps)
+        for earlier in self.readers, self.updaters:
+            yield from earlier.races(places, stamps, forget=True)
         last = self.writers.note(places, stamps)
         if (overwritten := (last != stamps) & (last != 0)).any():
             yield Race(overwritten, last, "writes")
@@ -86,7 +87,8 @@ class _All(_Last):
     def __init__(self, places: int, clock: Clock, across_blocks: bool, verb: str) -> None:
         super().__init__(places, clock, across_blocks, verb)
         self.displaced: list[Ints] = []  # each has a row of places and a row of stamps
-        self.count = 0
+        self.has_displaced = np.zeros(places, bool)
+        self.added = 0  # since they were last thinned out
 
     def note(self, places: Ints, stamps: Ints) -> Ints:
         for race in super().races(places, stamps):
@@ -94,18 +96,21 @@ class _All(_Last):
         last = super().note(places, stamps)
         if (lost := (last != stamps) & (last != 0)).any():
             self._keep(places[lost], np.broadcast_to(stamps, places.shape)[lost])
-        if self.count > MAX_DISPLACED:
+        if self.added > MAX_DISPLACED:
             self._thin_out()
         return last
 
-    def races(self, places: Ints, stamps: Ints) -> Iterator[Race]:
+    def races(self, places: Ints, stamps: Ints, forget: bool = False) -> Iterator[Race]:
+        """A write stands for all accesses before it from then on, so it may `forget` them."""
         yield from super().races(places, stamps)
-        if not self.displaced or not (kept := self._gathered()).size:
+        if not (self.displaced and self.has_displaced[places].any()):
             return
-        order = np.argsort(places, axis=None)
+        kept, order = self._gathered(), np.argsort(places, axis=None)
         at = np.searchsorted(places.ravel(), kept[0], sorter=order).clip(max=len(order) - 1)
         same = places.ravel()[order[at]] == kept[0]
         at, others = order[at[same]], kept[1, same]
+        if forget:
+            self.displaced, self.has_displaced[places] = [kept[:, ~same]] * (not same.all()), False
         now = np.broadcast_to(stamps, places.shape).ravel()[at]
         if (unordered := self.clock.unordered(others, now, self.across_blocks)).any():
             found = np.zeros(places.size, np.int64)
@@ -114,24 +119,29 @@ class _All(_Last):
 
     def _keep(self, places: Ints, stamps: Ints) -> None:
         self.displaced.append(np.stack([places, stamps]))
-        self.count += len(places)
+        self.has_displaced[places], self.added = True, self.added + len(places)
 
     def _gathered(self) -> Ints:
         """All that can still race, in one array."""
-        kept, clock = np.concatenate(self.displaced, axis=1), self.clock
+        kept, clock = np.concatenate([np.zeros((2, 0), np.int64), *self.displaced], 1), self.clock
         block = clock.block_of(kept[1]) - clock.first_block
         if self.across_blocks:  # once a batch is over, its last access stands for all the others
             kept = kept[:, (block >= 0) | (clock.block_of(self.last[kept[0]]) >= clock.first_block)]
         else:
             kept = kept[:, clock.is_since_barrier(kept[1], block)]
-        self.displaced, self.count = [kept] if kept.size else [], kept.shape[1]
+        self.displaced = [kept] if kept.size else []
         return kept
 
     def _thin_out(self) -> None:
-        """Keep one for each place: another block's if there is one, as no barrier orders that."""
+        """Keep each thread's latest access to a place, and if that is still too much, only one.
+
+        That one is another block's if there is any, so that barriers of whole blocks stay exact.
+        """
         kept = self._gathered()
-        if self.count > MAX_DISPLACED // 2:
+        kept = kept[:, np.argsort(-kept[1])]
+        kept = kept[:, np.unique(kept[0] << MBARRIER_SHIFT | kept[1] & LANE, return_index=True)[1]]
+        if kept.shape[1] > MAX_DISPLACED:
             elsewhere = self.clock.block_of(kept[1]) != self.clock.block_of(self.last[kept[0]])
             kept = kept[:, np.lexsort((-kept[1], ~elsewhere, kept[0]))]
             kept = kept[:, np.unique(kept[0], return_index=True)[1]]
-            self.displaced, self.count = [kept], 0
+        self.displaced, self.added = [kept], 0

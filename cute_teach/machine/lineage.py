@@ -17,7 +17,7 @@ from ..algebra.listing import list_offsets
 from ..algebra.modes import plain_layout, size
 from ..algebra.swizzle import MixedBits
 from ..algebra.swizzled_layout import ComposedLayout
-from ..algebra.tuples import IntTuple, crd2idx, leaves, map_leaves, product, product_each
+from ..algebra.tuples import Coord, IntTuple, crd2idx, leaves, map_leaves, product, product_each
 from ..tensors.pointers import CoordinateOrigin
 from ..tensors.tensor import Tensor, make_identity_tensor
 from .lanes import Place, at_place
@@ -32,7 +32,7 @@ class Share:
 
     thread: Int
     threads: int
-    by_tiled_copy: bool
+    sliced: str = ""  # "TiledCopy" or "TiledMMA", whose extra threads don't wrap around
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def trace_cut(
     return trace_view(parent, part)
 
 
-def trace_index(parent: Tensor, part: Tensor, coord: IntTuple) -> Tensor:
+def trace_index(parent: Tensor, part: Tensor, coord: Coord) -> Tensor:
     """`part`, which is `parent[coord]`, with its descent."""
     extents = map_leaves(lambda _, mode: product(mode), coord, parent.shape)
     found = make_identity_tensor(extents)(coord)

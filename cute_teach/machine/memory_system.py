@@ -50,6 +50,7 @@ class MemorySystem:
         self.histories: dict[Buffer, History] = {}
         self.overlaps: dict[Buffer, OverlapCheck] = {}
         self.idle_loads: set[int] = set()  # lines that load what was never written
+        self.faulted_into: set[Buffer] = set()  # which explains why parts of them stay unwritten
         self.undefined_was_used = False
         self.partitions = OversizedPartitions(work.geometry.threads)
         self.before_put: Callable[[Store, Ints], None] = lambda store, cells: None
@@ -92,6 +93,8 @@ class MemorySystem:
         check_tensors(move, self.reporter)
         valid = check_faults(move, self.reporter)
         cells = list(map(self._cells, move.accesses, valid))
+        if move.dst and self.reporter.has_just_flagged(Kind.MISALIGNED, move.dst):
+            self.faulted_into.add(move.dst.buffer)
         if move.dst and move.dst.tensor:
             self.partitions.note(move.dst, move.line)
             self.overlaps[move.dst.buffer].write(move.dst, move.dst.tensor, self.reporter)
@@ -169,7 +172,7 @@ class MemorySystem:
                 flags.unfenced(self.clock.lacks_proxy_fence(writers), writers, self.clock)
         values, states = store.values[cells], store.states[cells]
         if states.any():
-            if (empty := states == State.EMPTY).any():
+            if (empty := states == State.EMPTY).any() and store.buffer not in self.faulted_into:
                 flags.uninitialized(empty, self.partitions)
                 self.idle_loads |= {move.line} if isinstance(move, Load) else set()
             flags.unwaited(states == State.IN_FLIGHT, self.queues.values())
@@ -247,7 +250,7 @@ class MemorySystem:
         racing = np.zeros((), bool)
         for race in races:
             new = race._replace(where=race.where & ~racing)
-            flags.race(new, self.clock, self.synchronizer.mbarriers)
+            flags.race(new, self.synchronizer)
             racing = racing | race.where
         if racing.any():
             self._contest(flags.store, flags.cells[racing])

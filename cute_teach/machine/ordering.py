@@ -38,6 +38,9 @@ def mbarrier_of(stamps: Ints) -> Ints:
 class Clock:
     def __init__(self) -> None:
         self.moments = [Moment(0)]
+        self.last_round: int | None = (
+            None  # the step before a loop last came round, if that is told
+        )
 
     def start(self, lanes: Lanes) -> None:
         self.first_block, self.threads = lanes.first, lanes.geometry.threads
@@ -113,6 +116,9 @@ class Clock:
         block, thread = np.divmod(writes & LANE, self.threads)
         fenced = self.fenced[np.maximum(block - self.first_block, 0), thread]
         return np.asarray((writes >> STEP_SHIFT > fenced) & (mbarrier_of(writes) == 0))
+
+    def may_have_looped_since(self, stamp: int) -> bool:
+        return self.last_round is None or self.last_round >= stamp >> STEP_SHIFT
 
     def is_since_barrier(self, stamps: Ints, block: Ints) -> Bools:
         """`block` counts within the batch."""

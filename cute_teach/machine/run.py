@@ -55,6 +55,8 @@ class Run(Drawable):
         machine = until_measured(self._execute)
         work.require_writable()
         self.findings: list[Finding] = machine.findings
+        if work.doubt and any(finding.kind == Kind.RACE for finding in self.findings):
+            raise work.doubt
         self.printed = "".join(machine.printed)
         self._has_mbarriers = machine.has_mbarriers
         self._contested = machine.contested

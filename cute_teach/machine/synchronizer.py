@@ -22,6 +22,11 @@ class Synchronizer:
         self.mbarriers: list[MBarrier] = []
         self._by_address: dict[tuple[Buffer, int], MBarrier] = {}
 
+    @property
+    def has_roles(self) -> bool:
+        """Do only some warps meet at its barriers?"""
+        return bool(self.mbarriers) or any(each.wanted.any() for each in self.named.values())
+
     def arrive(self, arrival: BarrierArrival | WarpArrival) -> None:
         parts = self.lanes, self.clock, self.reporter
         self.clock.tick(Moment(arrival.line))

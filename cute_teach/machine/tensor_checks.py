@@ -25,7 +25,7 @@ def check_tensors(move: Move, reporter: Reporter) -> None:
             continue
         reached, all_cuts = access.reached, cuts(access.tensor)
         for cut in all_cuts:
-            if cut.share and cut.share.by_tiled_copy:
+            if cut.share and cut.share.sliced:
                 _check_thread(cut.share, reached, reporter)
         if any((may_stick_out(cut) & reached).any() for cut in all_cuts):
             guarded = bool(move.plan and move.plan.enabled is not True)
@@ -76,13 +76,13 @@ def _check_thread(share: Share, reached: Bools, reporter: Reporter) -> None:
         mine = at_place(index, place)
         role = "takes part" if mine == place[-1] else f"takes part as thread {mine}"
         return Diagnosis(
-            f"{role}, but this TiledCopy has only threads 0 to {count - 1}",
+            f"{role}, but this {share.sliced} has only threads 0 to {count - 1}",
             "get_slice checks nothing. Past its size the thread layout keeps counting, so extra "
             "threads get elements beyond the tile, or those of another thread.",
             f"These threads have the indices {low} to {high}. Number them from 0 for get_slice."
             if high - low < count
             else f"Put the copy under an if that only those {count} threads pass, or make a "
-            "TiledCopy for the whole block.",
+            f"{share.sliced} for the whole block.",
         )
 
     # Source and destination have the same surplus threads, so count them once.

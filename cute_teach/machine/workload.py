@@ -41,6 +41,7 @@ class Workload(ABC):
     needs_data: bool = False  # its events depend on the machine's replies
     unpredictable: str = ""  # why no byte of a GPU's output can be foretold
     inexact: str = ""  # an instruction whose result a GPU may round differently
+    doubt: CuteError | None = None  # raised in place of a race, which might be none
     dynamic_shared_bytes: int = 0
     partition_threads: int = 0  # the size of a partition that no tensor's lineage shows
     steps: int = 0  # the events of one batch of blocks, where that is known beforehand

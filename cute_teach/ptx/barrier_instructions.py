@@ -51,4 +51,5 @@ def fence(here: Running, instruction: Instruction) -> Acting[None]:
     if "async" in instruction.parts and "global" not in instruction.parts:
         yield Sync(here.line(instruction), here.mask, "proxy fence")
     elif instruction.parts[1] not in ("proxy", "mbarrier_init") and here.batch.has_flags:
-        here.unsupported(instruction, FLAGS)  # without atomics or volatiles, it orders nothing
+        # With atomics or volatiles it may order threads, so what looks like a race may be none.
+        here.batch.work.doubt = here.not_followed(instruction, FLAGS)

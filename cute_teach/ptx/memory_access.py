@@ -101,6 +101,7 @@ def access_to(
         first = int(np.broadcast_to(offsets, lanes.shape).flat[lanes.argmax()])
         argument = buffer.argument_at(8 * first)
     (argument or buffer).note_use(writes)
+    here.batch.accesses += 1
     here.batch.moved += prod(here.batch.lanes.shape) * max(8 * nbytes // work.unit, 1)
     if 8 * nbytes < work.unit or (buffer.is_written and not was_written and buffer.is_read):
         work.unit = min(work.unit, 8 * nbytes)

@@ -1,7 +1,8 @@
 """Predicts which shared accesses of the PTX the assembler merges into wider ones.
 
-It merges loads, or stores, of neighbouring addresses in one basic block, where it can prove that
-the first is aligned to the whole. The costs count those as one.
+It merges up to four loads, or stores, of neighbouring addresses in one basic block, where it can
+prove that the whole is aligned. Three words of four are loaded as all four. Bytes are never merged.
+These rules were read off the machine code for sm_90, and the costs count each merged run as one.
 """
 
 from collections import defaultdict
@@ -25,13 +26,27 @@ def find_merges(flow: Flow, symbols: dict[str, int]) -> dict[Instruction, tuple[
         size, base = access_size(run[0]), _address(run[0]).base
         skew = symbols.get(base.name, 0) if isinstance(base, Symbol) else 0
         aligned = _ANY if isinstance(base, Symbol) else alignments.of(base)
-        for width in (width for width in (16, 8) if 4 <= size < width <= aligned):
-            for start in sorted(offset for offset in by_offset if (offset + skew) % width == 0):
-                parts = range(start, start + width, size)
-                if all(offset in by_offset for offset in parts):
-                    op = f"{run[0].parts[0]}.shared.b{8 * width}"
-                    merges |= {by_offset.pop(x): (op, 8 * width * (x == start)) for x in parts}
+        name = run[0].parts[0]
+        if size == 1 or (size == 2 and name == "ld" and _feed_short_arithmetic(run, flow)):
+            continue
+        for width in (width for width in (16, 8, 4) if size < width <= min(aligned, 4 * size)):
+            for start in sorted({offset - (offset + skew) % width for offset in by_offset}):
+                parts = [x for x in range(start, start + width, size) if x in by_offset]
+                if len(parts) * size == width or (name, size, width, len(parts)) == (
+                    "ld",
+                    4,
+                    16,
+                    3,
+                ):
+                    op = f"{name}.shared.b{8 * width}"
+                    merges |= {by_offset.pop(x): (op, 8 * width * (x == parts[0])) for x in parts}
     return merges
+
+
+def _feed_short_arithmetic(loads: list[Instruction], flow: Flow) -> bool:
+    loaded = {result for each in loads for result in each.results}
+    sums = (each for each in flow.function.code if each.parts[0] in ("add", "sub", "mul", "mad"))
+    return any(each.parts[-1] in ("s16", "u16") and loaded & {*each.sources} for each in sums)
 
 
 def _address(access: Instruction) -> Address:

@@ -1,7 +1,7 @@
 """Reads the text of PTX. A function or a variable is read only once something asks for it."""
 
 import re
-from collections.abc import Container
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -44,7 +44,8 @@ _INTEGER = r"-?\s*(?:0[xX][\da-fA-F]+|0[bB][01]+|\d+)U?"
 class Module:
     """`file` is how the name of the user's file ends, and `lines` are those that may be cited."""
 
-    def __init__(self, ptx: str, file: str, lines: Container[int]) -> None:
+    def __init__(self, ptx: str, file: str, lines: Mapping[int, str]) -> None:
+        self.asm_lines = _asm_lines(lines)
         self.text, self.lines = re.sub(r'("[^"\n]*")|//.*|/\*[\s\S]*?\*/', r"\1", ptx), lines
         files = re.findall(r'\.file\s+(\d+)\s+"([^"]*)"', self.text)
         self.own_files = {number for number, path in files if path.endswith(file)}
@@ -69,6 +70,19 @@ class Module:
     @property
     def variable_names(self) -> list[str]:
         return list(self._declarations)
+
+
+def _asm_lines(lines: Mapping[int, str]) -> dict[int, int]:
+    """For each line of an `asm` statement, its first."""
+    found, first = {}, 0
+    for number, text in lines.items():
+        first = first or (number if re.search(r"\b(asm|__asm__)\b", text) else 0)
+        if first:
+            found[number] = first
+            first *= not (
+                re.search(r"\)\s*;", re.sub(r'"[^"]*"', "", text)) or "#define" in lines[first]
+            )
+    return found
 
 
 def _variable(text: str) -> Variable:
@@ -134,6 +148,22 @@ class _Scope:
         return Symbol(base.name, offset) if isinstance(base, Symbol) else base
 
 
+@dataclass
+class _Unread:
+    text: str
+    scope: _Scope
+    line: int
+    has_own_line: bool
+
+    def read(self) -> Instruction:
+        if not (found := _INSTRUCTION.fullmatch(self.text)):
+            raise CuteError(f"The simulator can't read this statement of the PTX: {self.text:.200}")
+        guard = self.scope.scalar(found[1]) if found[1] else None
+        operands = [self.scope.operand(operand) for operand in _OPERAND.findall(found[3])]
+        guard = guard if isinstance(guard, Register) else None
+        return Instruction(found[2], operands, guard, self.line, self.has_own_line)
+
+
 class _FunctionReader:
     def __init__(self, module: Module, header: re.Match[str]) -> None:
         self.module, self.start = module, header.end()
@@ -145,16 +175,17 @@ class _FunctionReader:
         for kind, extents in re.findall(r"\.(reqntid|maxntid)\s+([\d, ]+)", header["directives"]):
             self.function.block_limits[kind] = tuple(map(int, extents.split(",")))
         self.line, self.has_own_line = 0, False
-        self.lines_of_places: dict[str, int] = {}
+        self.callers: dict[str, str | None] = {}  # of each (file, line, column), as last given
+        self.moved_at = 0  # how many instructions came before the last .loc
 
     def read(self) -> Function:
         """Operands are read last, since a label may be used before it is defined."""
         function, scope, scopes, label = self.function, _Scope("", None), 0, ""
-        unread: list[tuple[str, _Scope, int, bool]] = []
+        unread: list[_Unread] = []
         tables: dict[str, tuple[str, _Scope]] = {}
         for found in _STATEMENT.finditer(self.module.text, self.start):
             if found["place"]:
-                self._move_to(found["place"])
+                self._move_to(found["place"], unread)
             elif found["brace"] == "{":
                 scope = _Scope(f"@{(scopes := scopes + 1)}", scope)
             elif found["brace"]:
@@ -169,26 +200,44 @@ class _FunctionReader:
             elif found["text"].startswith("."):
                 self._declare(found["text"], scope)
             elif found["text"]:
-                unread.append((found["text"], scope, self.line, self.has_own_line))
-        function.code = [
-            _instruction(*each) for each in (*unread, ("ret", scope, self.line, False))
-        ]
+                unread.append(_Unread(found["text"], scope, self.line, self.has_own_line))
+        function.code = [each.read() for each in (*unread, _Unread("ret", scope, self.line, False))]
         for label, (text, scope) in tables.items():
             targets = map(scope.scalar, text.split(","))
             function.jump_tables[label] = [x.name for x in targets if isinstance(x, Symbol)]
         return function
 
-    def _move_to(self, text: str) -> None:
-        """The innermost line of the user's among the inlined calls that lead here."""
+    def _move_to(self, text: str, unread: list[_Unread]) -> None:
         found = _PLACE.match(text)
         assert found
-        file, line, _ = found[1].split()
-        if file in self.module.own_files and int(line) in self.module.lines:
-            cited = int(line)
-        else:
-            cited = self.lines_of_places.get(found[2], 0)
-        self.lines_of_places[found[1]] = cited
-        self.line, self.has_own_line = cited or self.line, bool(cited) and line != "0"
+        self.callers[found[1]] = found[2]
+        cited = self._cited(found[1])
+        self.line, self.has_own_line = (
+            cited or self.line,
+            bool(cited) and found[1].split()[1] != "0",
+        )
+        # A load that was hoisted up to a barrier has no place of its own, and belongs to this one.
+        since, self.moved_at = unread[self.moved_at :], len(unread)
+        barriers = [i for i, each in enumerate(since) if each.text.startswith(("bar.", "barrier."))]
+        for each in since[barriers[-1] + 1 :] if barriers else ():
+            if each.text.startswith("ld."):
+                each.line, each.has_own_line = self.line, False
+
+    def _cited(self, place: str | None) -> int:
+        """The innermost line of the user's among the inlined calls that lead here.
+
+        A wrapper of one `asm` statement says less than its call does.
+        """
+        wrapper, seen = 0, set()
+        while place and place not in seen:
+            file, line, _ = place.split()
+            if file in self.module.own_files and int(line) in self.module.lines:
+                if int(line) not in self.module.asm_lines:
+                    return int(line)
+                wrapper = self.module.asm_lines[int(line)]
+            seen.add(place)
+            place = self.callers.get(place)
+        return wrapper
 
     def _declare(self, text: str, scope: _Scope) -> None:
         if found := re.fullmatch(r"\.reg\s*\.(pred|[a-z]+\d+(?:x2)?)\s+(.*)", text, re.S):
@@ -204,13 +253,3 @@ class _FunctionReader:
             variable = _variable(text)
             scope.symbols.add(variable.name)
             self.function.variables[variable.name + scope.suffix] = variable
-
-
-def _instruction(text: str, scope: _Scope, line: int, has_own_line: bool) -> Instruction:
-    if not (found := _INSTRUCTION.fullmatch(text)):
-        raise CuteError(f"The simulator can't read this statement of the PTX: {text:.200}")
-    guard = scope.scalar(found[1]) if found[1] else None
-    operands = [scope.operand(operand) for operand in _OPERAND.findall(found[3])]
-    return Instruction(
-        found[2], operands, guard if isinstance(guard, Register) else None, line, has_own_line
-    )

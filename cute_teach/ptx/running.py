@@ -46,6 +46,7 @@ class Batch:
     has_flags: bool
     printed: list[tuple[int, str]] = field(default_factory=list)  # with the block of each
     frames: int = 0
+    accesses: int = 0
     moved: int = 0  # pieces of the machine's unit
     time: int = 0  # instructions carried out
 
@@ -82,22 +83,30 @@ class Running:
         block, thread = np.argwhere(np.broadcast_to(self.mask, lanes.shape))[0]
         return lanes.geometry.name_thread(lanes.first + int(block), int(thread)).capitalize()
 
-    def refuse(self, instruction: Instruction, what: str, why: str = "", fix: str = "") -> NoReturn:
+    def refusal(
+        self, instruction: Instruction, what: str, why: str = "", fix: str = ""
+    ) -> CuteError:
         error, line, work = (
             CuteError(what, why=why, fix=fix),
             self.line(instruction),
             self.batch.work,
         )
         error.place = f"line {line} of {work.name}: {work.lines.get(line, '')}"
-        raise error
+        return error
 
-    def unsupported(self, instruction: Instruction, why: str = "") -> NoReturn:
-        self.refuse(
+    def not_followed(self, instruction: Instruction, why: str = "") -> CuteError:
+        return self.refusal(
             instruction,
             f"The simulator doesn't run the instruction {instruction.opcode}.",
             why or "It follows only the PTX that copies, and the code around them, compile to.",
             "Leave that part out to simulate the rest. compile(...) still gives CuTe's verdict.",
         )
+
+    def refuse(self, instruction: Instruction, what: str, why: str = "", fix: str = "") -> NoReturn:
+        raise self.refusal(instruction, what, why, fix)
+
+    def unsupported(self, instruction: Instruction, why: str = "") -> NoReturn:
+        raise self.not_followed(instruction, why)
 
     def read(self, operand: Scalar, dtype: DType) -> Array:
         if isinstance(operand, Register):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from ..algebra.arrays import Bools
-from ..machine.events import BarrierArrival, Event, Hang, Release, SkippedBarrier, Text
+from ..machine.events import BarrierArrival, Event, Hang, NextRound, Release, SkippedBarrier, Text
 from ..machine.lanes import EVERYONE
 from ..machine.limits import MAX_MOVED
 from . import (
@@ -27,6 +27,7 @@ from .running import Acting, Batch, Running, Wait
 from .special_registers import UnknownRegisterError
 
 MAX_ROUNDS = 1 << 17  # of all loops of a batch together
+MAX_ACCESSES = 1 << 17  # instructions that reach shared or global memory, likewise
 MAX_INSTRUCTIONS = 1 << 23
 _PATIENCE = 64  # times that every wait may fail in a row, before the kernel counts as hung
 _SPINS = 8  # rounds that read a flag, before the other lanes get their turn
@@ -198,6 +199,7 @@ class Scheduler:
             mask = here.mask & (which == number) if len(targets) > 1 else here.mask
             if frame.flow.rank[target] <= frame.flow.rank[index] and mask.any():
                 self._count_round(here, instruction)
+                yield NextRound(here.line(instruction), mask)
                 if self.flag_reads >= _SPINS and self.ready:
                     self.flag_reads = 0
                     self.spinning.append(_Group(frame, target, mask))
@@ -208,6 +210,7 @@ class Scheduler:
         self.rounds += 1
         for count, limit, what in (
             (self.rounds, MAX_ROUNDS, "rounds of its loops"),
+            (self.batch.accesses, MAX_ACCESSES, "loads and stores"),
             (self.batch.time, MAX_INSTRUCTIONS, "instructions"),
             (self.batch.moved, MAX_MOVED, "pieces moved"),
         ):

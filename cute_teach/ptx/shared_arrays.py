@@ -13,6 +13,8 @@ from ..tensors.tensor import Tensor
 _OTHER_NAMES = {
     "int32_t": ["int"],
     "uint32_t": ["unsigned", "unsigned int"],
+    "int8_t": ["signed char"],
+    "uint8_t": ["unsigned char"],
     "int16_t": ["short"],
     "uint16_t": ["unsigned short"],
     "int64_t": ["long", "long long"],
@@ -33,10 +35,11 @@ _BESIDE_THE_TYPE = re.compile(
 def describe_array(buffer: Buffer, source: str, usual: ElementType | None) -> tuple[Tensor, bool]:
     """A tensor over all of it, and whether its elements are those of the declaration.
 
-    The PTX has only bytes. A type that the source doesn't spell out is taken to be the `usual` one
-    of the kernel's arguments.
+    `source` ends with the kernel. The PTX has only bytes. A type that the source doesn't
+    spell out is taken to be the `usual` one of the kernel's arguments.
     """
     type_name, extents = _declaration(buffer.name, source)
+    usual = usual if usual and 8 * buffer.nbytes % usual.storage_bits == 0 else None
     dtype = _TYPES.get(type_name) or usual or uint8_t
     count = 8 * buffer.nbytes // dtype.storage_bits
     inner = [int(extent) for extent in extents[1:] if extent.isdigit()]
@@ -49,8 +52,8 @@ def describe_array(buffer: Buffer, source: str, usual: ElementType | None) -> tu
 
 
 def _declaration(name: str, source: str) -> tuple[str, list[str]]:
-    """The type and the extents, as they are written, of the shared variable with this name."""
-    for text in re.findall(r"__shared__([^;{]*);", source):
+    """The type and the extents, as they are written, of the last shared variable of this name."""
+    for text in reversed(re.findall(r"__shared__([^;{]*);", source)):
         found = re.fullmatch(
             r"\s*([\w ]+?)\s+(\w+\s*(?:[\[,].*)?)", _BESIDE_THE_TYPE.sub(" ", text), re.S
         )

@@ -11,7 +11,7 @@ from ..hardware.shared_limit import require_shared_room
 from ..machine.buffers import Buffer, buffer_of
 from ..machine.core import Machine
 from ..machine.events import Event
-from ..machine.findings import FAULTS, Finding, Spellings
+from ..machine.findings import FAULTS, Finding
 from ..machine.lanes import EVERYONE, Geometry, Lanes
 from ..machine.limits import TooLargeError, blocks_per_batch, require_room
 from ..machine.ordering import MAX_MBARRIERS
@@ -29,25 +29,11 @@ from .running import Batch
 from .scheduler import Scheduler
 from .shared_arrays import describe_array
 from .special_registers import BUILT_INS
+from .spellings import spellings_for
 
 __all__ = ["Parameter", "PtxKernel", "PtxWorkload", "TensorMap", "ptx_workload", "required_block"]
 
 _BATCH_LANES, _BATCH_BYTES = 1 << 15, 1 << 27
-_SPELLINGS: dict[str, Spellings] = {
-    "C++": [
-        (r"cute\.syncthreads\(\)", "__syncthreads()"),
-        (r"cp_async_wait\((\d+)\)", r"cp_async_wait<\1>()"),
-        (" and in_bounds", " or an if"),
-        (r"cute\.ceil_div", "ceil_div"),
-    ],
-    "Python": [
-        (r"(cute\.|__)syncthreads\(\)", "cute.arch.sync_threads()"),
-        ("cp_async_wait", "cp_async_wait_group"),
-        ("cp_async_fence", "cute.arch.cp_async_commit_group"),
-        ("copy_if and in_bounds", "a predicate"),
-        (r"tma_store_fence\(\)", "cute.arch.fence_proxy"),
-    ],
-}
 
 
 @dataclass(kw_only=True)
@@ -146,7 +132,7 @@ def ptx_workload(
         unit=_first_unit(program),
         shared_bytes=addresses.shared_end - FIRST_SHARED_BYTE,
         dynamic_shared_bytes=shared,
-        spellings=_SPELLINGS[kernel.language],
+        spellings=spellings_for(kernel.language, kernel.source),
         needs_data=True,
         kernel=kernel,
         program=program,
@@ -175,7 +161,8 @@ def _place_shared(
     arguments: dict[str, Tensor],
 ) -> dict[str, Tensor]:
     """Static arrays come first. All `extern` ones are the same memory, which follows those."""
-    variables = program.shared_variables
+    variables, last = program.shared_variables, max(each.line for each in program.code)
+    source = "\n".join(kernel.source.split("\n")[: last or None])
     dynamic = [name for name, variable in variables.items() if not variable.nbytes]
     groups = [[name] for name in variables if name not in dynamic] + [dynamic] * bool(dynamic)
     usual, tensors = next((each.pointer.dtype for each in arguments.values()), None), {}
@@ -187,7 +174,7 @@ def _place_shared(
         buffer = Buffer(nbytes, name=label, space="smem", is_written=True)
         align = max(16 if names is dynamic else 1, *(variables[name].align for name in names))
         addresses.symbols |= dict.fromkeys(names, addresses.add_shared(buffer, align))
-        tensors[label], is_declared = describe_array(buffer, kernel.source, usual)
+        tensors[label], is_declared = describe_array(buffer, source, usual)
         buffer.tensors = {label: tensors[label]} if is_declared else {}
     require_shared_room(kernel.name, addresses.shared_end - FIRST_SHARED_BYTE)
     return tensors

@@ -64,10 +64,6 @@ class CopyOp:
         return self.matrices > 0
 
     @property
-    def kind(self) -> str:
-        return "auto" if self.chooses_width else self.family.replace("ld/st", "plain")
-
-    @property
     def bits(self) -> int:
         """The width of one thread's access to memory."""
         return max(self.src_registers[0].bits, self.dst_registers[0].bits)

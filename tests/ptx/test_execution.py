@@ -80,7 +80,7 @@ def test_results(body, go):
         ("int2 v = *(const int2*)(in + t); out[t] = v.x * v.y; // misaligned", "in[1]"),
         ("out[t] = 1;\n CP(out + 4 * t, in, 16); // wrong-space", "global memory"),
         ('if (t < 16) CP(s + 4 * t, in + 4 * t, 16); CP_WAIT("wait_group 0"); __syncthreads();\n'
-         "out[t] = s[t]; // unwaited-async", "cp_async_fence()"),
+         "out[t] = s[t]; // unwaited-async", "cp.async.commit_group"),
         ("out[t] = 0;\n atomicAdd(out + 63 - t, 1); // race", "out[63]"),
         ("extern __shared__ int more[];\n more[t] = 1; // outside-allocation\n out[t] = 1;",
          "shared="),
@@ -91,6 +91,31 @@ def test_a_finding_has_the_users_line_and_the_elements_name(body, names):
     kernel, expected = build(body)
     run = kernel.simulate(*arrays(64), block=64)
     assert found(run) == expected and names in run.findings[0].message
+
+
+def test_an_instruction_in_a_wrapper_is_cited_where_that_is_called():
+    wrapper = """__device__ void put(int* to) {
+      asm volatile("st.global.u32 [%0], 1;"
+                   :: "l"(to) : "memory");
+    }"""
+    kernel, expected = build("put(out + t); __syncthreads();\n put(out); // race", wrapper)
+    assert found(kernel.simulate(*arrays(64), block=64)) == expected
+
+
+def test_a_read_that_ran_before_its_write_is_only_a_race():
+    kernel, _ = build("if (t >= 32) out[t] = s[t - 32];\n else { s[t] = t; out[t] = 0; }")
+    (finding,) = kernel.simulate(*arrays(64), block=64).findings
+    assert finding.kind == "race" and "round" not in finding.message
+
+
+def test_a_shared_array_is_described_by_its_own_declaration():
+    other = "__global__ void other(float* p) { __shared__ short s[8][4]; *p = s[1][int(*p)]; }"
+    kernel = cute.cpp_kernel(
+        other + "\n__global__ void k(int* out) { __shared__ int s[9]; __shared__ char c[3];\n"
+        "  *out = ((volatile int*)s)[7] + *(volatile char*)c; }\n" + other.replace("other", "last"),
+        name="k",
+    )
+    assert kernel.simulate(np.zeros(1, np.int32), block=1).findings[0].coordinate == (7,)
 
 
 def test_a_kernel_may_do_nothing():
@@ -126,7 +151,10 @@ def test_each_thread_prints_in_its_blocks_order(capsys):
         ('PTX("wgmma.fence.sync.aligned;" ::);', "wgmma.fence.sync.aligned"),
         ('PTX("barrier.cluster.arrive;" ::);', "no clusters"),
         ('{ int x; asm("mov.u32 %0, %%smid;" : "=r"(x)); out[t] = x; }', "%smid"),
-        ("{ __threadfence(); atomicAdd(out, 1); }", "fences and flags"),
+        (
+            "{ __threadfence(); out[1] = atomicAdd(out, 1); } else if (t == 41) out[2] = out[1];",
+            "flags",
+        ),
         ("__trap();", "reaches a trap"),
         ("while (in[0]) __nanosleep(1);", "still in this loop"),
     ],

@@ -97,7 +97,7 @@ def test_a_right_kernel_copies_and_has_no_finding(name, go):
     ("template", "changes", "says"),
     [
         (NAMED, {"count": 96, "at_full": "// deadlock"}, "64 of its 96 threads"),
-        (NAMED, {"emptied": "", "at_write": "// race"}, "No barrier orders"),
+        (NAMED, {"emptied": "", "at_write": "// race"}, "arrive at a barrier after"),
         (PIPELINE, {"nbytes": 256, "at_wait": "// deadlock"}, "still expects 128 bytes"),
         (PIPELINE, {"nbytes": 64, "at_read": UNWAITED}, "64 bytes, and its copies bring 128"),
         (PIPELINE, {"arrivals": 64, "at_empty": "// deadlock"}, "phase 0, which has 32 of its 64"),

@@ -1,0 +1,76 @@
+"""Why two accesses race, and the fix that suits the barriers that this kernel uses."""
+
+from ..tensors.copy_ops import WARP
+from .events import Access
+from .findings import Diagnosis
+from .history import Race
+from .lanes import Place, at_place
+from .ordering import LANE, STEP_SHIFT, Moment
+from .synchronizer import Synchronizer
+
+_EITHER_FIRST = "No barrier stands between the two, so either may come first."
+
+
+def diagnose_race(
+    access: Access, race: Race, place: Place, unit: int, synchronizer: Synchronizer
+) -> Diagnosis:
+    """`what` follows the name of the element."""
+    clock, line, lanes = synchronizer.clock, synchronizer.reporter.line, synchronizer.reporter.lanes
+    stamp = at_place(race.others, place)
+    (block, thread), other = divmod(stamp & LANE, clock.threads), clock.moment_of(stamp)
+    at_once = stamp >> STEP_SHIFT == clock.now
+    looped = other.line >= line and clock.may_have_looped_since(stamp)
+    who = lanes.geometry.name_thread(block, thread)
+    what = f", {'a byte of ' * (unit < 8)}which {who} {race.verb}"
+    what += " in this same statement" if at_once else f" at line {other.line}"
+    if other.line == line and not (at_once or looped) and access.tensor is None:
+        why = "The line reads and then writes, and another thread may do so in between."
+        fix = "To update one place from several threads, use an atomic such as atomicAdd. Else "
+        fix += "read into a variable, and put cute.syncthreads() before the write."
+    elif block != lanes.first + place[-2]:
+        why = "Blocks run in any order, and no barrier orders them."
+        fix = "Give each block its own elements: check the tile and the grid."
+    elif at_once and unit < 8:
+        why = "To store part of a byte, a thread reads and rewrites all of it."
+        fix = "Give each thread whole bytes, with an atom of 8 bits or more."
+    elif at_once:
+        why = "Two threads own the same element, and either may come last."
+        fix = "Give each element one owner: check the tile and the threads."
+    elif synchronizer.has_roles:
+        why, fix = _missing_arrival(other)
+    else:
+        what += " in an earlier round" * looped
+        why, fix = _missing_barrier(other, looped)
+        if synchronizer.warp and thread // WARP == lanes.threads[0, place[-1]] // WARP:
+            fix += " For lanes of one warp, __syncwarp() is enough."
+        elif synchronizer.warp:
+            why += " __syncwarp orders only the lanes of its own warp."
+    if len(sharing := access.buffer.arguments) > 1:
+        why += f" {' and '.join(each.name for each in sharing)} lie in the same array."
+    return Diagnosis(what, why, fix)
+
+
+def _missing_arrival(other: Moment) -> tuple[str, str]:
+    return (
+        f"{_EITHER_FIRST} A barrier for some threads orders only what they did before arriving "
+        "with what those who waited do afterwards.",
+        f"Have that thread arrive at a barrier after line {other.wait_line or other.line}, and "
+        "this one wait for it first. Check each barrier's count of threads, and its phase.",
+    )
+
+
+def _missing_barrier(other: Moment, looped: bool) -> tuple[str, str]:
+    if other.wait_line:
+        return (
+            "A thread waits only for its own cp.async copies, and no barrier follows that thread's "
+            f"wait at line {other.wait_line}.",
+            "Put cute.syncthreads() after the cp_async_wait.",
+        )
+    if other.is_async:
+        return _EITHER_FIRST, "Put cute.syncthreads() between them, after the cp_async_wait."
+    if looped:
+        return _EITHER_FIRST, (
+            f"Put cute.syncthreads() after line {other.line} and any if around it, before the loop "
+            "comes round."
+        )
+    return _EITHER_FIRST, "Put cute.syncthreads() between them."
