@@ -1,15 +1,20 @@
 """The simulator, with all checks, beside Numba's CUDA simulator on the same copy.
 
+The copy is written in Python and in C++. Times are CPU times, and leave out compiling.
+
 uv run --with numba python -m benchmarks.simulator
 """
 
 import os
 import resource
+import time
 import timeit
+from functools import partial
 
 import numpy as np
 
 import cute_teach as cute
+from benchmarks.real_code import COPIES, simulate_copy
 
 os.environ["NUMBA_ENABLE_CUDASIM"] = os.environ["CUTE_TEACH_QUIET"] = "1"
 from numba import cuda
@@ -39,39 +44,46 @@ def stage(A, B, mover):
     cute.copy(mover, mine.partition_S(sA), mine.partition_D(cute.local_tile(B, TILE, block)))
 
 
-def seconds(shape, vector=None, repeat=7):
-    """Best of `repeat`. With no `vector`, Numba's time."""
+def with_numba(a, b):
+    numba_stage[cute.ceil_div(a.shape, TILE), 128](a, b)
+
+
+def in_python(word):
+    vector = word.bits // 32
+    mover = cute.make_tiled_copy(
+        cute.Copy_Atom(cute.UniversalCopy(word), cute.float32_t),
+        cute.Layout((4 * vector, 32 // vector), cute.LayoutRight),
+        cute.Layout((1, vector)),
+    )
+    return lambda a, b: stage.simulate(
+        cute.from_numpy(a), cute.from_numpy(b), mover, grid=cute.ceil_div(a.shape, TILE), block=128
+    )
+
+
+def seconds(copy, shape, repeat=7):
+    """Best of `repeat`."""
     a = np.random.default_rng(0).random(shape, np.float32)
-    b, grid = np.zeros_like(a), cute.ceil_div(shape, TILE)
-    if vector:
-        word = cute.uint128_t if vector == 4 else cute.float32_t
-        mover = cute.make_tiled_copy(
-            cute.Copy_Atom(cute.UniversalCopy(word), cute.float32_t),
-            cute.Layout((4 * vector, 32 // vector), cute.LayoutRight),
-            cute.Layout((1, vector)),
-        )
+    b = np.zeros_like(a)
 
     def once():
-        if not vector:
-            numba_stage[grid, 128](a, b)
-            return
-        run = stage.simulate(cute.from_numpy(a), cute.from_numpy(b), mover, grid=grid, block=128)
-        assert not run.findings
+        run = copy(a, b)
+        assert run is None or not run.findings
 
-    best = min(timeit.repeat(once, number=1, repeat=repeat))
+    best = min(timeit.repeat(once, timer=time.process_time, number=1, repeat=repeat))
     assert (a == b).all()
     return best
 
 
 if __name__ == "__main__":
-    numba = seconds((256, 512), repeat=2)
+    numba = seconds(with_numba, (256, 512), repeat=2)
     print(f"Numba's simulator, 256x512 floats: {numba * 1000:,.0f} ms")
-    for vector in 4, 1:
-        small, tenfold = seconds((256, 512), vector), seconds((2560, 512), vector)
+    copies = {f"Python, {w.bits}-bit": in_python(w) for w in (cute.uint128_t, cute.float32_t)}
+    copies |= {name: partial(simulate_copy, source) for name, source in COPIES.items()}
+    for name, copy in copies.items():
+        small, tenfold = seconds(copy, (256, 512)), seconds(copy, (2560, 512))
         print(
-            f"{32 * vector:3}-bit accesses: {small * 1000:.1f} ms, {numba / small:.0f}x Numba; ten "
-            f"times the data takes {tenfold / small:.1f}x as long; 32x32 takes "
-            f"{seconds(TILE, vector) * 1000:.1f} ms, "
-            f"4096x4096 {seconds((4096, 4096), vector, 1):.1f} s"
+            f"{name}: {small * 1000:.1f} ms, {numba / small:.0f}x Numba; ten times the data takes "
+            f"{tenfold / small:.1f}x as long; 32x32 takes {seconds(copy, TILE) * 1000:.1f} ms, "
+            f"4096x4096 {seconds(copy, (4096, 4096), 1):.1f} s"
         )
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
