@@ -138,3 +138,19 @@ __global__ void volume(int const* __restrict__ in, int* __restrict__ out, int de
   int i = (z * 6 + blockIdx.y * blockDim.y + threadIdx.y) * 5 + threadIdx.x;
   if (z < depth) out[i] = taps[i % 4] * __ldg(in + i) / (z - 9) + (in[i] >> z);
 }
+
+// A struct's copy also moves its padding, which nobody wrote.
+struct __align__(8) Entry {
+  char tag;
+  int value;
+};
+
+__global__ void padded_structs(int const* in, int* out) {
+  __shared__ Entry first[64], second[64];
+  int t = threadIdx.x;
+  first[t].tag = t, first[t].value = in[t];
+  __syncthreads();
+  second[t] = first[63 - t];
+  __syncthreads();
+  out[t] = second[t ^ 33].tag + second[t ^ 33].value;
+}

@@ -67,6 +67,9 @@ TILES = [
     tiles("broadcast_scale", (floats(192), room(192, "f4")), 96, 2, mistakes=[
         Mistake("no barrier", SYNC, "", {RACE: "scale"}),
     ]),
+    tiles("register_tiles", (floats(768), floats(768, -5, 5), room(1024, "f4"), 24), 64, mistakes=[
+        Mistake("half a tile", "i < 256", "i < 128", {UNWRITTEN: "+= left[k]"}),
+    ]),
     tiles("count_positive", (ints(288), room(288)), 96, 3),
 ]
 
@@ -113,7 +116,10 @@ ADDRESSES = [
     addresses("through_a_call", (ints(100), room(100), 100), 64, mistakes=[
         Mistake("no barrier", SYNC, "", {RACE: "to[k] = from["}),
     ]),
-    addresses("local_counts", (octets(512), room(256)), 32),
+    addresses("local_counts", (octets(512), room(256)), 32, mistakes=[
+        Mistake("past a local array", "k] % 8]", "k] % 80]", {OUTSIDE: "++counts"}),
+    ]),
+    addresses("padded_structs", (ints(64), room(64)), 64),
     addresses("volume", (ints(210), room(210), 7), (5, 3, 4), (1, 2, 2), mistakes=[
         Mistake("one plane too many", "z < depth", "z <= depth", {OUTSIDE: "out[i]"}),
     ]),
@@ -134,8 +140,12 @@ WARPS = [
     ]),
     warps("half_warps", (ints(32), room(32)), 32, mistakes=[
         Mistake("reads the other half", "t ^ 15", "t ^ 31", {RACE: "tile[t"}),
+        hangs("the other half's mask", "t < 16 ?", "t >= 16 ?", {"divergent-barrier": "syncwarp"}),
     ]),
-    warps("segmented_scan", (floats(64), room(64, "f4")), 64),
+    warps("segmented_scan", (floats(64), room(64, "f4")), 64, mistakes=[
+        hangs("lanes that have returned", "  for (", "  if (threadIdx.x > 59) return;\n  for (",
+              {UNWRITTEN: "shfl"}),
+    ]),
     warps("compact", (ints(96), room(96)), 96, mistakes=[
         Mistake("warps share the output", "threadIdx.x - lane + rank", "rank", {RACE: "out["}),
     ]),
@@ -230,7 +240,11 @@ PRODUCERS = [
     ]),
 ]
 
-WITH_CUTE = [
+WITH_LIBRARIES = [
+    Case("libraries.cu", "groups_of_16", (ints(64), room(64)), 64, mistakes=[
+        Mistake("reads another group's", "^ 7", "^ 23", {RACE: "tile["}),
+    ]),
+    Case("libraries.cu", "arrive_then_wait", (ints(64), room(64)), 64),
     Case("cute_transpose.cu", "cute_transpose", (floats(4096), room(4096, "f4"), 64), 128, (2, 2),
          mistakes=[
         Mistake("no barrier", SYNC, "", {RACE: "local_partition(S"}),
@@ -281,5 +295,5 @@ NEIGHBOURS = [
     neighbours("stores_between_reads"),
 ]
 
-RIGHT = [*TILES, *ADDRESSES, *WARPS, *AMPERE, *PRODUCERS, *WITH_CUTE, *NEIGHBOURS]
+RIGHT = [*TILES, *ADDRESSES, *WARPS, *AMPERE, *PRODUCERS, *WITH_LIBRARIES, *NEIGHBOURS]
 WRONG = [wrong for case in RIGHT for wrong in case.with_each_mistake()]

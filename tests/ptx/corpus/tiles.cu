@@ -147,3 +147,21 @@ __global__ void count_positive(int const* in, int* out) {
   int any_large = __syncthreads_or(in[i] > 97), all_small = __syncthreads_and(in[i] < 99);
   out[i] = 4 * count + 2 * !!any_large + !!all_small;
 }
+
+// Each of 64 threads holds 4 x 4 of a 32 x 32 product in registers.
+__global__ void register_tiles(float const* a, float const* b, float* c, int depth) {
+  __shared__ float left[8][32], right[8][32];
+  int row = threadIdx.x / 8 * 4, column = threadIdx.x % 8 * 4;
+  float sums[4][4] = {};
+  for (int base = 0; base < depth; base += 8) {
+    for (int i = threadIdx.x; i < 256; i += 64) {
+      left[i % 8][i / 8] = a[i / 8 * depth + base + i % 8];
+      right[i / 32][i % 32] = b[base * 32 + i];
+    }
+    __syncthreads();
+    for (int k = 0; k < 8; ++k)
+      for (int i = 0; i < 16; ++i) sums[i / 4][i % 4] += left[k][row + i / 4] * right[k][column + i % 4];
+    __syncthreads();
+  }
+  for (int i = 0; i < 16; ++i) c[(row + i / 4) * 32 + column + i % 4] = sums[i / 4][i % 4];
+}
