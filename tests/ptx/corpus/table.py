@@ -140,7 +140,8 @@ WARPS = [
     ]),
     warps("half_warps", (ints(32), room(32)), 32, mistakes=[
         Mistake("reads the other half", "t ^ 15", "t ^ 31", {RACE: "tile[t"}),
-        hangs("the other half's mask", "t < 16 ?", "t >= 16 ?", {"divergent-barrier": "syncwarp"}),
+        hangs("the other half's mask", "t < 16 ?", "t >= 16 ?",
+              {"divergent-barrier": "syncwarp", "deadlock": "syncwarp"}),
     ]),
     warps("segmented_scan", (floats(64), room(64, "f4")), 64, mistakes=[
         hangs("lanes that have returned", "  for (", "  if (threadIdx.x > 59) return;\n  for (",
@@ -227,7 +228,8 @@ PRODUCERS = [
     producers("bulk_in", (ints(512), room(512)), 64, 2, mistakes=[
         hangs("expects too much", "&landed, sizeof(tile))", "&landed, 2 * sizeof(tile))",
               {"deadlock": "wait("}),
-        hangs("the wrong phase", "wait(&landed, 0)", "wait(&landed, 1)", {"deadlock": "wait("}),
+        hangs("the wrong phase", "wait(&landed, 0)", "wait(&landed, 1)",
+              {RACE: "wait(", UNWAITED: "tile[255 - k]"}),
     ]),
     producers("bulk_out", (ints(192), room(192), 3), 64, mistakes=[
         Mistake("no proxy fence", "proxy_fence();", "", {"missing-fence": "bulk_store"}),
@@ -236,7 +238,7 @@ PRODUCERS = [
     ]),
     producers("bulk_ring", (ints(64 * 7), room(64), 7), 96, shared=512, mistakes=[
         hangs("one parity for ever", "wait(full + k % 2, k / 2 % 2)", "wait(full + k % 2, 0)",
-              {"deadlock": "wait("}),
+              {RACE: "wait(", UNWAITED: "sum = 3"}),
     ]),
 ]
 
