@@ -162,11 +162,8 @@ WARPS = [
     warps("tickets", (ints(64), room(1)), 64, mistakes=[
         Mistake("cleared too late", SYNC, "", {RACE: "length"}),
     ]),
-    warps("last_block_sums", (ints(160), room(5), room(1, "u4"), room(1)), 32, 5, mistakes=[
-        Mistake("trusts the blocks' order", "atomicAdd(done, 1) ==", "blockIdx.x ==",
-                {RACE: "partial["}),
-    ]),
 ]
+REFUSED = [warps("last_block_sums", (ints(160), room(5), room(1, "u4"), room(1)), 32, 5)]
 
 ampere = partial(Case, "ampere.cu")
 AMPERE = [
