@@ -12,7 +12,9 @@ def encode(descriptor: TmaDescriptor, address: int) -> bytes:
 
     swizzle = f"{descriptor.swizzle}B" if descriptor.swizzle else "NONE"
     status, encoded = driver.cuTensorMapEncodeTiled(
-        driver.CUtensorMapDataType[f"CU_TENSOR_MAP_DATA_TYPE_{FORMATS[descriptor.dtype.name]}"],
+        getattr(
+            driver.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_{FORMATS[descriptor.dtype.name]}"
+        ),
         len(descriptor.shape),
         address,
         [driver.cuuint64_t(extent) for extent in descriptor.shape],
@@ -20,7 +22,7 @@ def encode(descriptor: TmaDescriptor, address: int) -> bytes:
         [driver.cuuint32_t(extent) for extent in descriptor.box],
         [driver.cuuint32_t(1) for _ in descriptor.box],
         driver.CUtensorMapInterleave.CU_TENSOR_MAP_INTERLEAVE_NONE,
-        driver.CUtensorMapSwizzle[f"CU_TENSOR_MAP_SWIZZLE_{swizzle}"],
+        getattr(driver.CUtensorMapSwizzle, f"CU_TENSOR_MAP_SWIZZLE_{swizzle}"),
         driver.CUtensorMapL2promotion.CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
         driver.CUtensorMapFloatOOBfill.CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
     )

@@ -80,7 +80,7 @@ def boxes_case(seed):
     )
 
 
-# How the copy is made, its element type, the shared layout's atom, the tile, and the order of modes.
+# How the copy is made, its type, the shared layout's atom, the tile, and the order of modes.
 TILINGS = [
     (cute.make_tma_copy, cute.uint16_t, cute.GMMA.Layout_K_SW128_Atom, (8, 128), (1, 0)),
     (cute.make_tma_atom, cute.uint32_t, cute.GMMA.Layout_MN_SW64_Atom, (32, 8, 2), (0, 2, 1)),

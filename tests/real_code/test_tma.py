@@ -1,9 +1,7 @@
 """A TMA copy passes to C++ as the value that it models, and its mistakes are found."""
 
-import numpy as np
 import pytest
 
-import cute_teach as cute
 from tests.ptx.random_tma import tiles_case
 
 
