@@ -3,7 +3,7 @@
 import ast
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..machine import lineage
 from ..machine.binding import bind
@@ -17,6 +17,7 @@ from ..tensors.pointers import Pointer
 from ..tensors.tensor import Tensor
 from .checked_kernel import CheckedKernel
 from .cpp import translate
+from .hurried_walker import MOST_LANES, HurriedWalker, simple_loops
 from .intrinsics import Axis
 from .step_count import require_short_run
 from .values import Storage
@@ -28,9 +29,20 @@ class PythonWorkload(Workload):
     checked: CheckedKernel
     pointers: dict[str, KernelPointer]  # each argument's
     allocated: dict[ast.AST, Buffer]  # by the call that allocates it
+    loops_in_one_step: set[ast.For] | None = None
 
     def events(self, lanes: Lanes, with_lineage: bool = False) -> Iterator[Event]:
-        return self._walker(lanes, LineageWalker if with_lineage else Walker).events()
+        if not self.loops_in_one_step:
+            return self._walker(lanes, LineageWalker if with_lineage else Walker).events()
+        walker = self._walker(lanes, HurriedWalker)
+        assert isinstance(walker, HurriedWalker)
+        walker.loops = self.loops_in_one_step
+        return walker.events()
+
+    def hurried(self) -> Workload:
+        lanes = min(blocks_per_batch(self), self.geometry.blocks) * self.geometry.threads
+        loops = simple_loops(self.checked) if lanes <= MOST_LANES and self.steps > 200 else None
+        return replace(self, loops_in_one_step=loops) if loops else self
 
     def _walker(self, lanes: Lanes, kind: type[Walker] = Walker) -> Walker:
         arguments: dict[str, object] = self.checked.arguments | self.pointers | self.tensors

@@ -90,7 +90,7 @@ class Move(Event):
     dst: Access | None
     op: CopyOp | None = None
     plan: CopyPlan | None = None  # of a copy between tensors
-    data: Bytes | None = None  # by (block, thread, byte)
+    data: Bytes | None = None  # by (block, thread, byte), after any axis for the call
     undefined: Bools | None = None  # likewise
     only: int | None = None  # the one thread of each block that the accesses are for
 

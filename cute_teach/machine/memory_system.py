@@ -147,7 +147,8 @@ class MemorySystem:
         assert move.data is not None and move.dst
         unit = self.work.unit
         count = move.dst.bits // unit if move.dst.bits < 8 else None  # part of a byte
-        values = to_cells(move.data, unit)[..., :count].transpose(2, 0, 1)[None]
+        values = to_cells(move.data, unit)[..., :count]
+        values = values.reshape(-1, *values.shape[-3:]).transpose(0, 3, 1, 2)
         if move.undefined is None:
             return values, State.HELD
         undefined = np.asarray(

@@ -29,7 +29,7 @@ class OverlapCheck:
 
     def write(self, access: Access, tensor: Tensor, reporter: Reporter) -> None:
         root, store = root_of(tensor), self.store
-        if not _may_overlap(plain_layout(root)):
+        if not may_overlap(plain_layout(root)):
             return
         count, bits = int(size(tensor)), tensor.pointer.dtype.storage_bits
         index, counts = _index_in_root(tensor, active_elements(access, count))
@@ -74,7 +74,7 @@ class OverlapCheck:
         self.clashes[first[:, None] + np.arange(max(bits // store.unit, 1))] = True
 
 
-def _may_overlap(layout: Layout) -> bool:
+def may_overlap(layout: Layout) -> bool:
     """False if each mode steps over all that the modes with smaller strides span."""
     modes = [(np.min(np.abs(value_of(d))), np.max(value_of(n))) for n, d in integer_modes(layout)]
     span = 1

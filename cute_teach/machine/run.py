@@ -1,7 +1,7 @@
 """Simulate a kernel, and hold what came of it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -52,7 +52,9 @@ class Run(Drawable):
         self.gpu = self.gpu_printed = ""
         self.on_gpu = False  # did a GPU run it to the end, and agree?
 
-        machine = until_measured(self._execute)
+        machine = until_measured(partial(self._execute, work.hurried()))
+        if machine.findings and machine.work is not work:
+            machine = self._execute(work)
         work.require_writable()
         self.findings: list[Finding] = machine.findings
         if work.doubt and any(finding.kind == Kind.RACE for finding in self.findings):
@@ -70,12 +72,12 @@ class Run(Drawable):
             if buffer.is_written:
                 buffer.upload(machine.stores[buffer].row_bytes())
 
-    def _execute(self, contested: dict[Buffer, Bools] | None = None) -> Machine:
-        require_room(self.work)
-        machine = Machine(self.work, self.inputs, contested)
+    def _execute(self, work: Workload, contested: dict[Buffer, Bools] | None = None) -> Machine:
+        require_room(work)
+        machine = Machine(work, self.inputs, contested)
 
         def carry_out(lanes: Lanes, events: Iterator[Event]) -> None:
-            named = dict(self.work.tensors)
+            named = dict(work.tensors)
             for event in events:
                 if isinstance(event, Naming):
                     named.setdefault(event.name, event.tensor)
@@ -84,8 +86,8 @@ class Run(Drawable):
                     values, _ = machine.stores[buffer_of(tensor)].read(one_lane(tensor, (0, 0)))
                     self.shared[name] = values.reshape(tensor.array_shape, order="F")
 
-        batches = self.geometry.batches(blocks_per_batch(self.work))
-        sweep(self.work, "Simulating", batches, carry_out, machine, with_lineage=True)
+        batches = self.geometry.batches(blocks_per_batch(work))
+        sweep(work, "Simulating", batches, carry_out, machine, with_lineage=True)
         return machine
 
     @property
@@ -116,7 +118,7 @@ class Run(Drawable):
         if self.work.unpredictable or not self.findings:
             return {b: np.full(b.nbytes, bool(self.work.unpredictable)) for b in written}
         # A race may come to light after its byte was read, so go again with all races known.
-        machine = self._execute(self._contested)
+        machine = self._execute(self.work, self._contested)
         found = {}
         for buffer in written:
             store = machine.stores[buffer]
@@ -127,7 +129,7 @@ class Run(Drawable):
     @cached_property
     def costs(self) -> Costs:
         """Wavefronts and sectors for each copy statement, counted by the hardware's rules."""
-        return count_costs(self.work, self.inputs)
+        return count_costs(self.work.hurried(), self.inputs)
 
     def trace(self, block: int | Sequence[int] = 0) -> Trace:
         """One block's steps, by its number or its coordinate in the grid."""

@@ -62,6 +62,10 @@ class Workload(ABC):
     def axes_read(self, variable: str) -> list[int]:
         """Which of x (0), y and z the kernel reads of `threadIdx` or `blockIdx`."""
 
+    def hurried(self) -> "Workload":
+        """One with the same accesses in fewer steps, whose findings may say less. Else this one."""
+        return self
+
     def in_space(self, space: Space) -> list[Buffer]:
         return [buffer for buffer in self.buffers if buffer.space == space]
 
