@@ -1,6 +1,7 @@
 """The `cute-teach` command."""
 
 import argparse
+import math
 import os
 import shlex
 import sys
@@ -11,7 +12,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..algebra.errors import CuteError
-from .lessons import RECORDS, Delivery, deliver, enclosing_course, is_course_folder
+from .catalogue import course_at
+from .lessons import (
+    RECORDS,
+    Delivery,
+    deliver,
+    enclosing_course,
+    is_course_folder,
+    lessons,
+    teachers_folder,
+)
 from .progress import summary_text
 
 COURSE_FOLDER, HTML_FOLDER = "cute-lessons", "cute-html"
@@ -22,6 +32,8 @@ COMMANDS = {
     "copy": "only copy the lessons to DIR",
     "summary": "print the exercises passed in DIR",
     "export": "write the course to OUT as HTML pages",
+    "refresh": "save the outputs of your own lessons, and prove their exercises",
+    "grade": "run handed-in notebooks, and write their marks as CSV",
     "doctor": "say what works on this machine",
 }
 
@@ -41,12 +53,30 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=version("cute-teach"))
     commands = parser.add_subparsers(title="commands", dest="command", prog="cute-teach")
-    for name, purpose in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=purpose)
-        if name != "doctor":
-            label = "OUT" if name == "export" else "DIR"
-            command.add_argument("folder", nargs="?", type=_folder, metavar=label)
+    command = {
+        name: commands.add_parser(name, help=purpose, description=purpose)
+        for name, purpose in COMMANDS.items()
+    }
+    for name, label in ("copy", "DIR"), ("summary", "DIR"), ("export", "OUT"):
+        command[name].add_argument("folder", nargs="?", type=_folder, metavar=label)
+    command["copy"].add_argument(
+        "--from", dest="source", type=_folder, metavar="FOLDER", help="a teacher's course folder"
+    )
+    add = command["refresh"].add_argument
+    add("names", nargs="*", metavar="NAME", help="a notebook, or part of a lesson's name")
+    add("--check", action="store_true", help="save nothing; fail if a lesson would change")
+    add = command["grade"].add_argument
+    add("paths", nargs="+", type=_folder, metavar="PATH", help="one learner's folder or notebook")
+    add("--csv", required=True, type=_folder, metavar="FILE", help="where to write the marks")
+    add("--seconds", type=positive, default=60, metavar="N", help="for each cell (60)")
+    add("--gigabytes", type=positive, default=2, metavar="N", help="for each notebook (2)")
     return parser
+
+
+def positive(word: str) -> float:
+    if not 0 < float(word) < math.inf:
+        raise ValueError(word)
+    return float(word)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -69,12 +99,19 @@ def _run_command(options: argparse.Namespace) -> int:
         from .doctor import examine
 
         return 0 if examine() else 1
-    if options.command == "export":
+    if options.command == "refresh":
+        from .refreshing import refresh_course
+
+        course = course_at(Path.cwd()) or Path.cwd()
+        return 0 if refresh_course(course, options.names, save=not options.check) else 1
+    if options.command == "grade":
+        _grade(options)
+    elif options.command == "export":
         _export(options.folder or Path(HTML_FOLDER))
     elif options.command == "summary":
-        _summarise(options.folder or enclosing_course(Path.cwd()) or Path(COURSE_FOLDER))
+        _summarise(options.folder or course_at(Path.cwd()) or Path(COURSE_FOLDER))
     else:
-        _copy(options.folder or _default_folder())
+        _copy(options.folder or _default_folder(), options.source)
     return 0
 
 
@@ -90,13 +127,25 @@ def _default_folder() -> Path:
 def _export(folder: Path) -> None:
     from .export import export
 
-    for page in export(folder):
+    course = course_at(Path.cwd())
+    for page in export(folder, course):
         print(f"Kept {page}, which may hold your edits. To get the course's own, rename yours.")
+    print(f"Exported the lessons in {course or 'the package'}.")
     print(f"Open {(folder / 'index.html').absolute()}")
 
 
+def _grade(options: argparse.Namespace) -> None:
+    from .grading import grade
+    from .marking import Limits
+
+    limits = Limits(math.ceil(options.seconds), options.gigabytes)
+    rows = grade(options.paths, options.csv, course_at(Path.cwd()) or Path.cwd(), limits)
+    noted = sum(bool(row.notes) for row in rows)
+    print(f"Wrote {options.csv}. Rows with a note to read: {noted} of {len(rows)}.")
+
+
 def _summarise(folder: Path) -> None:
-    if not ((folder / RECORDS).is_dir() or (folder.is_dir() and enclosing_course(folder))):
+    if not ((folder / RECORDS).is_dir() or (folder.is_dir() and course_at(folder))):
         raise CuteError(
             f"There is no copy of the course in {folder.absolute()}.",
             fix="name the folder that holds your notebooks: cute-teach summary DIR",
@@ -104,15 +153,24 @@ def _summarise(folder: Path) -> None:
     print(summary_text(folder))
 
 
-def _copy(folder: Path) -> dict[str, Delivery]:
+def _copy(folder: Path, source: Path | None = None) -> dict[str, Delivery]:
     if folder.is_file():
         raise CuteError(f"{folder} is a file.", fix="name a folder for the lessons")
-    delivered = deliver(folder)
+    if source and not lessons(source):
+        raise CuteError(f"There is no lesson in {source}.", fix="name the teacher's course folder")
+    if source and source.resolve() == folder.resolve():
+        raise CuteError(
+            f"{folder} would be copied onto itself.", fix="cute-teach copy --from FOLDER DIR"
+        )
+    delivered = deliver(folder, source)
+    if not delivered:
+        print(f"Nothing was updated: your teacher's folder {teachers_folder(folder)} is not there.")
     for name, delivery in delivered.items():
         if delivery in _NOTES:
             print(_NOTES[delivery].format(name=name))
-    added = [*delivered.values()].count("added")
-    print(f"Your {len(delivered)} lessons ({added} new) are in {folder.absolute()}", flush=True)
+    present = lessons(folder)
+    added = sum(delivered.get(lesson.name) == "added" for lesson in present)
+    print(f"Your {len(present)} lessons ({added} new) are in {folder.absolute()}", flush=True)
     return delivered
 
 

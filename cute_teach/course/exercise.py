@@ -1,19 +1,20 @@
 """What an exercise is, how one is found by name, and how an answer to it is judged."""
 
 import inspect
+import linecache
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from textwrap import dedent
+from types import ModuleType
 from typing import Literal
 
 from ..algebra.errors import CuteError
 from .blanks import has_blank
-from .lessons import exercise_files
+from .catalogue import course_at, exercise_names, files_of
 
 
 class Wrong(Exception):
@@ -26,11 +27,17 @@ class Wrong(Exception):
 
 @dataclass(frozen=True)
 class Verdict:
-    """`unusable` means that the answer made Python itself raise an error."""
+    """True for a pass. `unusable` means that the answer made Python itself raise an error."""
 
     outcome: Literal["passed", "wrong", "unusable", "unanswered"]
     message: str = ""
-    picture: object = None
+    picture: object = field(default=None, repr=False)
+
+    def __bool__(self) -> bool:
+        return self.outcome == "passed"
+
+    def _ipython_display_(self) -> None:
+        """At the end of a cell it shows nothing, since `check` has just said it all."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Exercise:
         if has_blank(answers):
             return Verdict("unanswered")
         try:
-            return Verdict("passed", self.check(*answers) or "")
+            remark = self.check(*answers)
         except Wrong as wrong:
             return Verdict("wrong", str(wrong), wrong.picture)
         except CuteError as refusal:
@@ -54,6 +61,12 @@ class Exercise:
         except Exception as error:
             raised = f"{type(error).__name__}: {_with_notes(error)}"
             return Verdict("unusable", f"Trying your answer raised {raised}")
+        if not isinstance(remark, str | None):  # `return answer == 32` would pass any answer
+            raise CuteError(
+                f"The check of {self.name} returns {remark!r}.",
+                fix="refuse by raising Wrong, and pass by returning nothing or a remark",
+            )
+        return Verdict("passed", remark or "")
 
 
 def _with_notes(error: Exception) -> str:
@@ -72,7 +85,7 @@ def exercise(
     def decorate(check: Callable[..., str | None]) -> Exercise:
         return Exercise(
             name=f"{check.__module__.rpartition('.')[2]}/{check.__name__}",
-            title=(inspect.getdoc(check) or "").partition("\n")[0],
+            title=(inspect.getdoc(check) or check.__name__).partition("\n")[0],
             check=check,
             hints=tuple(dedent(hint).strip() for hint in hints),
             solution=dedent(solution).strip(),
@@ -82,19 +95,23 @@ def exercise(
     return decorate
 
 
-def exercises_of(lesson: str) -> list[Exercise]:
-    """A lesson's exercises, in the order of their file."""
-    path = exercise_files().get(lesson)
-    return list(_load(path)) if path else []
+def exercises_of(lesson: str, course: Path | None = None) -> list[Exercise]:
+    """A lesson's exercises, in the order of their files. By default, in the current course."""
+    paths = files_of(lesson, course or course_at(Path.cwd()))
+    found = {each.name: each for path in paths for each in _load(path, path.read_bytes())}
+    return list(found.values())
 
 
 @cache
-def _load(path: Path) -> tuple[Exercise, ...]:
-    """Run a file of exercises. It is loaded by its path, so it can lie in any folder."""
-    spec = spec_from_file_location(f"cute_teach_exercises.{path.stem}", path)
-    assert spec is not None and spec.loader is not None  # true of every .py file
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
+def _load(path: Path, source: bytes) -> tuple[Exercise, ...]:
+    """Run a file of exercises, and again when its author has changed it."""
+    module = ModuleType(f"cute_teach_exercises.{path.stem}")
+    sys.modules[module.__name__], module.__file__ = module, str(path.absolute())
+    linecache.checkcache(module.__file__)
+    try:
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    except Exception as error:
+        raise CuteError(f"{path} can't be loaded. {type(error).__name__}: {error}") from error
     return tuple(member for member in vars(module).values() if isinstance(member, Exercise))
 
 
@@ -107,8 +124,7 @@ def find_exercise(name: str) -> Exercise:
     for candidate in exercises_of(name.partition("/")[0]):
         if candidate.name == name:
             return candidate
-    known = [each.name for lesson in exercise_files() for each in exercises_of(lesson)]
-    nearest = get_close_matches(name, known, n=1, cutoff=0.5)
+    nearest = get_close_matches(name, exercise_names(course_at(Path.cwd())), n=1, cutoff=0.5)
     raise CuteError(
         f"There is no exercise called {name!r}.",
         fix=repr(nearest[0]) if nearest else "cute.summary() lists them all",

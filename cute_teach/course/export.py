@@ -5,6 +5,7 @@ import re
 from html import escape
 from pathlib import Path
 from string import Template
+from urllib.parse import quote
 
 import nbformat
 from nbconvert import HTMLExporter
@@ -13,7 +14,7 @@ from pygments.formatters import HtmlFormatter
 
 from ..algebra.errors import CuteError
 from .exercise import Exercise, exercises_of
-from .lessons import lesson_name, lesson_title, lessons, write_whole
+from .lessons import lesson_title, lessons, write_whole
 
 COURSE_TITLE = "Learn CuTe"
 _PAGE = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
@@ -26,13 +27,13 @@ _NOTE = (
 )
 
 
-def export(folder: Path) -> list[Path]:
-    """Write `index.html`, and a page for each lesson from its saved outputs.
+def export(folder: Path, course: Path | None = None) -> list[Path]:
+    """Write `index.html`, and a page for each lesson of the course from its saved outputs.
 
     Returns the pages that were left as they are, because someone has edited them.
     """
-    titles = {path: escape(lesson_title(path)) for path in lessons()}
-    links = [f'<a href="{path.stem}.html">{title}</a>' for path, title in titles.items()]
+    titles = {path: escape(lesson_title(path)) for path in lessons(course)}
+    links = [f'<a href="{quote(path.stem)}.html">{title}</a>' for path, title in titles.items()]
     items = "".join(f"<li>{link}</li>" for link in links)
     contents = f'<h1>{COURSE_TITLE}</h1>{_NOTE}<ul class="contents">{items}</ul>'
     pages = {"index": _page(COURSE_TITLE, contents)}
@@ -41,23 +42,27 @@ def export(folder: Path) -> list[Path]:
         after = f"{links[place + 1]} →" if place + 1 < len(links) else ""
         steps = (before, '<a href="index.html">Contents</a>', after)
         navigation = "<nav>" + "".join(f"<span>{step}</span>" for step in steps) + "</nav>"
-        pages[path.stem] = _page(titles[path], navigation + _NOTE + _body(path) + navigation)
+        body = _body(path, course)
+        pages[path.stem] = _page(titles[path], navigation + _NOTE + body + navigation)
     return _write({folder / f"{name}.html": page.encode() for name, page in pages.items()})
 
 
-def _body(path: Path) -> str:
+def _body(path: Path, course: Path | None) -> str:
     notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
-    for exercise in exercises_of(lesson_name(path)):
-        for cell in notebook.cells:
-            if cell.cell_type == "code" and f'"{exercise.name}"' in cell.source:
-                cell.outputs = [_folded_help(exercise)]  # in place of "Not answered yet"
+    for cell in notebook.cells:
+        calls = re.findall(r"""check\(\s*["'](([^/"']+)/\w+)""", cell.source)
+        named = [
+            x for name, lesson in calls for x in exercises_of(lesson, course) if x.name == name
+        ]
+        if named and cell.cell_type == "code":
+            cell.outputs = [*map(_folded_help, named)]  # in place of "Not answered yet"
     exporter = HTMLExporter(  # type: ignore[no-untyped-call]
         template_name="basic",
         exclude_input_prompt=True,
         exclude_output_prompt=True,
     )
     body: str = exporter.from_notebook_node(notebook)[0]
-    return re.sub(r'(<a href="(?:\./)?\w+)\.ipynb(?=["#])', r"\1.html", body)
+    return re.sub(r'(<a href="(?:\./)?[^"/:]+)\.ipynb(?=["#])', r"\1.html", body)
 
 
 def _folded_help(exercise: Exercise) -> NotebookNode:

@@ -3,19 +3,24 @@
 import inspect
 import sys
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from ..algebra.errors import CuteError
-from .exercise import Exercise, find_exercise
+from .exercise import Exercise, Verdict, find_exercise
 from .presenting import in_notebook, say, show_code
 from .progress import record, summary_text
 
 # Counted afresh in each kernel, so that a notebook prints the same whatever was done before.
 _hints_given: Counter[str] = Counter()
+listeners: list[Callable[[str, Verdict], None]] = []  # how `cute-teach grade` hears of a verdict
 
 
-def check(name: str, *answers: object) -> None:
-    """Say whether the answer to an exercise is right; if it isn't, show a case that it fails."""
+def check(name: str, *answers: object) -> Verdict:
+    """Say whether the answer to an exercise is right; if it isn't, show a case that it fails.
+
+    The verdict that it returns is true for a pass.
+    """
     exercise = find_exercise(name)
     wanted = list(inspect.signature(exercise.check).parameters)
     if len(answers) != len(wanted):
@@ -24,6 +29,8 @@ def check(name: str, *answers: object) -> None:
             fix=f'cute.check("{name}", {", ".join(wanted)})',
         )
     verdict = exercise.judge(*answers)
+    for listener in listeners:
+        listener(name, verdict)
     ask = f'For a hint: cute.hint("{name}")'
     if verdict.outcome == "unanswered":
         print(f"○ Not answered yet. Fill in each ... and run the cell again.\n{ask}")
@@ -35,6 +42,7 @@ def check(name: str, *answers: object) -> None:
         _record(exercise, "tried")
         if verdict.picture is not None and in_notebook():
             _draw(verdict.picture)
+    return verdict
 
 
 def hint(name: str) -> None:

@@ -4,10 +4,14 @@ Each event is an empty file, `.cute-teach/progress-v1/LESSON/EXERCISE.EVENT`. No
 rewritten, so any number of notebooks can record at once, and two folders merge by copying.
 """
 
+import glob
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from .exercise import Exercise, exercises_of
+from ..algebra.errors import CuteError
+from .catalogue import course_at, titles_by_lesson
+from .exercise import Exercise
 from .lessons import (
     RECORDS,
     enclosing_course,
@@ -45,9 +49,10 @@ def record(folder: Path, exercise: Exercise, event: str) -> None:
         path.touch()
 
 
-def _standing(stores: list[Path], exercise: Exercise) -> tuple[str, str]:
+def _standing(stores: list[Path], exercise: str) -> tuple[str, str]:
     """How far the learner got, and with what help."""
-    events = {path.suffix[1:] for store in stores for path in store.glob(f"{exercise.name}.*")}
+    pattern = f"{glob.escape(exercise)}.*"
+    events = {path.suffix[1:] for store in stores for path in store.glob(pattern)}
     state = next((event for event in ("passed", "tried") if event in events), "-")
     hints = sum(event.startswith("hint") for event in events)
     helps = [f"{hints} hint{'s' * (hints > 1)}"] if hints else []
@@ -56,18 +61,27 @@ def _standing(stores: list[Path], exercise: Exercise) -> tuple[str, str]:
     return state, ", ".join(helps)
 
 
+def _heading(lesson: str, course: Path | None) -> str:
+    for notebook in (*lessons(course), *lessons()):
+        if lesson_name(notebook) == lesson:
+            with suppress(CuteError, OSError):  # a damaged notebook doesn't undo its passes
+                return lesson_title(notebook)
+    return lesson
+
+
 def summary_text(folder: Path) -> str:
-    """Every exercise of each lesson that was started, and one line for each other lesson."""
-    lines, passed, total, stores = [], 0, 0, _stores(folder)
-    for notebook in lessons():
-        exercises = exercises_of(lesson_name(notebook))
-        standings = [_standing(stores, exercise) for exercise in exercises]
+    """Every exercise of each lesson that was started, and one line for each other lesson.
+
+    The folder may be anyone's, so this reads its files of exercises and never runs them.
+    """
+    lines, passed, total, stores, course = [], 0, 0, _stores(folder), course_at(folder)
+    for lesson, titles in titles_by_lesson(course).items():
+        standings = [_standing(stores, exercise) for exercise in titles]
         passes = sum(state == "passed" for state, _ in standings)
-        passed, total = passed + passes, total + len(exercises)
-        if exercises:
-            lines.append(f"{lesson_title(notebook)}: {passes} of {len(exercises)}")
+        passed, total = passed + passes, total + len(titles)
+        lines.append(f"{_heading(lesson, course)}: {passes} of {len(titles)}")
         if any(standing != ("-", "") for standing in standings):
-            for place, (state, helps) in enumerate(standings):
-                title = f"{place + 1}. {exercises[place].title}"
-                lines.append(f"  {state:6}  {title}" + (helps and f" ({helps})"))
+            for place, title in enumerate(titles.values()):
+                state, helps = standings[place]
+                lines.append(f"  {state:6}  {place + 1}. {title}" + (helps and f" ({helps})"))
     return "\n".join([f"Exercises passed: {passed} of {total}", "", *lines])

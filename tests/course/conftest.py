@@ -24,6 +24,25 @@ def lanes(count):
     return "That is a warp."
 '''
 
+TEACHERS_EXERCISES = '''
+from cute_teach.course.checks import equal_value, exercise, same_results
+
+@exercise(hints=["Count them."], solution="lanes = 32", wrong="lanes = 64")
+def lanes(answer):
+    """Count the lanes"""
+    equal_value(answer, 32)
+
+@exercise(hints=["Divide."], solution="warp = lambda t: t // 32", wrong="warp = lambda t: t % 32")
+def warp_of(answer):
+    """Find a thread's warp"""
+    same_results(answer, lambda t: t // 32, [0, 33, 70])
+'''
+TEACHERS_CELLS = [
+    "import cute_teach as cute",
+    "lanes = ...\ncute.check('warps/lanes', lanes)",
+    'def warp(t): ...\ncute.check("warps/warp_of", warp)',
+]
+
 
 @pytest.fixture
 def course(tmp_path, monkeypatch):
@@ -48,3 +67,16 @@ def course(tmp_path, monkeypatch):
     monkeypatch.delenv("CUTE_TEACH_PROGRESS")
     monkeypatch.chdir(home)
     return originals
+
+
+@pytest.fixture
+def teacher(tmp_path, monkeypatch):
+    """The current folder: a teacher's, with one lesson of their own beside the real course."""
+    folder = tmp_path / "teacher"
+    (folder / "exercises").mkdir(parents=True)
+    (folder / "exercises/warps.py").write_text(TEACHERS_EXERCISES)
+    cells = [new_markdown_cell("# Our warps"), *map(new_code_cell, TEACHERS_CELLS)]
+    nbformat.write(new_notebook(cells=cells), folder / "30_warps.ipynb")
+    monkeypatch.delenv("CUTE_TEACH_PROGRESS")
+    monkeypatch.chdir(folder)
+    return folder
