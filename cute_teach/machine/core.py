@@ -54,7 +54,11 @@ class Machine(MemorySystem):
         self.clock.last_round = 0 if work.needs_data else None
 
     def finish(self) -> None:
-        """Bulk stores arrive even if nobody waits for them."""
+        """A bulk store that nobody waits for arrives too, but it may outlive its source."""
+        has_hung = any(finding.kind == Kind.DEADLOCK for finding in self.reporter.findings)
+        for queue in self.queues.values():
+            if queue.lanes.only is not None and not has_hung:
+                queue.flag_unread(self.reporter)
         self.do(Sync(self.reporter.line, EVERYONE, "wait", is_bulk=True))
 
     @property

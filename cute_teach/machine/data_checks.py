@@ -125,8 +125,9 @@ class CellFlags:
                 clock.moment_of(int(stamp)).line,
             )
             lane, is_target = (place[-2], int(lanes.threads[0, place[-1]])), race.verb == "writes"
+            is_refill = self.access.writes and lanes.only is not None  # by another bulk copy
             what = f" while line {line}'s copy {'to' if is_target else 'from'} it may be under way"
-            return Diagnosis(what, *barrier.why_unordered(lane, is_target and self.access.writes))
+            return Diagnosis(what, *barrier.why_unordered(lane, is_target and is_refill))
 
         def explain(place: Place) -> Diagnosis:
             return diagnose_race(self.access, race, place, self.store.unit, synchronizer)

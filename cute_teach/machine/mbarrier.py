@@ -98,7 +98,7 @@ class MBarrier:
             self.clock.acquire(served & (behind == age), self.past[age - 1])
         self._flag_stale(at_once & (behind > 0), parity)
         self.idle_waits[at_once], self.idle_waits[served] = self.reporter.line, 0
-        self.was_seen |= ((at_once | served) & (behind <= served)).any(axis=1)
+        self.was_seen |= (at_once | (served & (behind == 1))).any(axis=1)
         return np.asarray(at_once | served)
 
     def _flag_stale(self, stale: Bools, parity: Ints) -> None:
@@ -164,8 +164,8 @@ class MBarrier:
             )
         if delivered:
             return (
-                f"{self.name} was told to expect {announced:,} bytes, and its copies bring "
-                f"{delivered:,}. So the phase can end before all have arrived.",
+                f"A phase of {self.name} was told to expect {announced:,} bytes, and its copies "
+                f"bring {delivered:,}. So it can end before all have arrived.",
                 f"Expect {delivered:,} bytes.",
             )
         if overwrites:
@@ -192,10 +192,12 @@ class MBarrier:
             return f"on {self.name}, which was never initialized"
         missing, count = int(self.missing[block]), int(self.count[block])
         expected = int(self.announced[block] - self.delivered[block])
+        arrivals = f"{count - missing} of its {count:,} arrivals"
+        if count == 1:
+            arrivals = "not had its one arrival" if missing else "had its one arrival"
+        unpaid = f" and still expects {expected:,} bytes" * (expected > 0)
         return (
-            f"on {self.name} for the end of phase {self.phase[block]}, which has "
-            f"{count - missing} of its {counted(count, 'arrival')} and still expects "
-            f"{max(expected, 0):,} bytes"
+            f"on {self.name} for the end of phase {self.phase[block]}, which has {arrivals}{unpaid}"
         )
 
     def advice(self, place: Place) -> str:

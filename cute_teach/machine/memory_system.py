@@ -86,6 +86,13 @@ class MemorySystem:
                 "Registers start with leftovers, and a masked-off copy leaves them.",
                 "Clear the fragment or the variable first, or give this use the same predicate.",
             )
+            if line := self.work.stray_shuffle:
+                diagnosis = Diagnosis(
+                    f"{what} an undefined value",
+                    f"The shuffle at line {line} reads from a lane that takes no part in it: one "
+                    "that has returned, that its mask leaves out, or that the block doesn't have.",
+                    "Keep whole warps until the shuffles are done, and give idle lanes a zero.",
+                )
             self.reporter.flag(Kind.UNINITIALIZED, mask, lambda _: diagnosis)
 
     def move(self, move: Move, mbarrier: int = 0) -> None:

@@ -1,7 +1,8 @@
 """Finds output that is left unwritten because the block or the grid is too small.
 
 A kernel may write part of an output by design. It is a mistake if a larger launch would write
-all the same elements and more.
+all the same elements and more, from input that is there. Real code has no coordinates to tell a
+new tile from one that wraps around, so there the larger launch must also have no finding.
 """
 
 from collections.abc import Iterator, Mapping
@@ -106,14 +107,18 @@ class _Trials:
         gains: list[_Gain] = []
 
         def see(lanes: Lanes, events: Iterator[Event]) -> None:
-            begun = np.zeros(lanes.count, bool)  # the blocks that have written to an output
-            for move in events:
-                if isinstance(move, Move) and move.dst and move.dst.buffer in written:
-                    store, own = stores[move.dst.buffer], replace(lanes, only=move.only)
-                    cells, new = _cells_written(move, move.dst, store, own)
+            has_input = np.ones((lanes.count, 1), bool)
+            for move in (event for event in events if isinstance(event, Move)):
+                own = replace(lanes, only=move.only)
+                if move.src and move.src.tensor and move.src.buffer.space == "gmem":
+                    _, inside = _reached(move, move.src, stores[move.src.buffer], own)
+                    reads = np.broadcast_to(move.src.made, inside.shape).any(axis=(0, 1, 3))
+                    has_input[:, 0] &= inside.any(axis=(0, 1, 3)) | ~reads
+                if move.dst and move.dst.buffer in written:
+                    store = stores[move.dst.buffer]
+                    cells, inside = _reached(move, move.dst, store, own)
+                    new = inside & ~store.written[cells] & has_input
                     gained[store.buffer][cells[new]] = True
-                    if move.dst.tensor is None and geometry.block == self.work.geometry.block:
-                        new = new & _first_cells(cells, begun, store)
                     if not gains and new.any():
                         place = tuple(map(int, np.argwhere(new)[0]))
                         element = name_element(move.dst, int(store.address_of(cells[place])), place)
@@ -128,36 +133,26 @@ class _Trials:
         except (CuteError, Remeasured):  # the kernel can't run at that size, so it wasn't meant to
             return None
         lost = any((stores[b].written & ~marks)[:-1].any() for b, marks in written.items())
-        if lost or not gains:
+        if lost or not gains or (machine and machine.findings):
             return None
         gains[0].cells = np.flatnonzero(gained[gains[0].store.buffer])[:_MOST_MARKED]
         return gains[0]
 
 
-def _cells_written(move: Move, access: Access, store: Store, lanes: Lanes) -> tuple[Ints, Bools]:
-    """The cells of a store, and those inside the tensor that the real run left unwritten."""
+def _reached(move: Move, access: Access, store: Store, lanes: Lanes) -> tuple[Ints, Bools]:
+    """The cells of one side of a move, and which of them lie inside its tensor."""
     unheard = Reporter({})
     unheard.begin(lanes, move.line)
-    cells = store.cells(access, check_faults(replace(move, src=None, plan=None), unheard)[0], lanes)
-    new = store.inside(access, cells) & ~store.written[cells] & (cells != store.spare)
+    alone = Move(move.line, move.mask, *((None, access) if access.writes else (access, None)))
+    cells = store.cells(access, check_faults(alone, unheard)[0], lanes)
+    inside = store.inside(access, cells) & (cells != store.spare)
     if access.tensor and any(may_stick_out(cut).any() for cut in cuts(access.tensor)):
         count = int(size(access.tensor))
         strays = ~active_elements(access, count)
         for _, _, outside in trace_back(access.tensor, np.arange(count)[:, None, None]):
             strays = strays | outside
-        new = new & ~strays[np.arange(len(cells)) * count // len(cells), None]
-    return cells, new
-
-
-def _first_cells(cells: Ints, begun: Bools, store: Store) -> Bools:
-    """With no coordinates to go by, only a block's first cell counts. It marks blocks as `begun`.
-
-    A tile past the end of a row wraps around, and then starts in one that was written.
-    """
-    lowest = cells.min(axis=(0, 1, 3), keepdims=True)
-    first = (cells == lowest) & ~begun[:, None]
-    begun |= lowest.ravel() != store.spare
-    return np.asarray(first)
+        inside = inside & ~strays[np.arange(len(cells)) * count // len(cells), None]
+    return cells, inside
 
 
 def _finding(work: Workload, kind: Kind, gain: _Gain, why: str, fix: str) -> Finding:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..algebra.arrays import Array, Bools, Ints
 from .events import Sync
-from .findings import Diagnosis
+from .findings import Diagnosis, Kind, Reporter
 from .lanes import Lanes, Place, at_place
 from .store import States, Store
 
@@ -104,6 +104,17 @@ class Pending:
             return np.zeros((), bool)
         found = np.isin(these.cells, np.concatenate(sources))
         return np.asarray(found & (these.cells != store.spare))
+
+    def flag_unread(self, reporter: Reporter) -> None:
+        """The block ends, and its shared memory goes to the next."""
+        diagnosis = Diagnosis(
+            "starts a bulk store, and the block ends with no wait for it",
+            "The next block gets this shared memory, and may write it before the copy has read it.",
+            f"End with {_BULK.fence} and then {_BULK.counted_wait.format(0)} in that thread.",
+        )
+        for sent in self.copies:
+            reporter.begin(self.lanes, sent.line)
+            reporter.flag(Kind.UNWAITED_ASYNC, sent.reading, lambda _: diagnosis)
 
     def diagnose(self, store: Store, cell: int) -> Diagnosis | None:
         """For a cell that is used too early. `what` follows the element's name."""

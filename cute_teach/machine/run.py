@@ -66,7 +66,7 @@ class Run(Drawable):
         self.partly_written = [each for each in outputs if each.written < each.elements]
         if self.partly_written:
             threads = max(machine.partitions.most_threads, work.partition_threads)
-            if not self.must_not_launch:
+            if not (self.must_not_launch or machine.faulted_into):
                 self.findings += find_missing_work(work, self.inputs, machine.stores, threads)
         for buffer in with_data:
             if buffer.is_written:

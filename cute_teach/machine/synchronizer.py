@@ -80,6 +80,10 @@ class Synchronizer:
         ]
         if isinstance(first, MBarrierUse):
             fix = self.mbarrier(first.barrier).advice(place)
+        elif not isinstance(first, BarrierArrival):
+            fix = (
+                "Name in the mask only the lanes that make this call, or have all of them make it."
+            )
         else:
             fix = (
                 "Make each barrier's count that of the threads that reach it, and have all of them "

@@ -171,7 +171,11 @@ class Trace:
             _require_at_most(MAX_STEPS, len(self.steps), "steps")
             _require_at_most(MAX_ACCESSES, accesses, "loads and stores")
             _require_at_most(MAX_EVENTS, count * work.needs_data, "memory and barrier instructions")
+        machine.reporter.found = {}
         machine.finish()
+        for unwaited in machine.reporter.findings:
+            sending = [step for step in self.steps if step.line == unwaited.line]
+            sending[-1].findings.append(unwaited)
         if self.steps:
             self._changes[-2] += self._changes[-1]
             self._changes[-1] = []
@@ -274,6 +278,8 @@ def _touch(access: Access, lanes: Lanes) -> Touch:
     made = np.zeros(shape, bool)
     made[..., lanes.columns] = access.made
     made = made.reshape(where.shape)
+    if lanes.only is not None and access.buffer.space == "gmem":
+        where = np.where(made, where, -access.bits)  # TMA forms no address past a tensor's edge
     return Touch(access.buffer, access.writes, access.instruction, access.bits, where, made)
 
 

@@ -60,6 +60,8 @@ def _undefined_results(
     if instruction.parts[0] == "shfl":  # what an idle lane, or none at all, gives is undefined
         found = _from_idle_lanes(here, operation, values)
         if found is not None:
+            if (here.mask & (found != 0)).any():
+                here.batch.work.stray_shuffle = here.line(instruction)
             moved = _spread(here, operation, values, marks) if marks[0] is not None else [0]
             return [np.bitwise_or(found, moved[0]), np.zeros((1, 1), bool)][
                 : len(operation.results)

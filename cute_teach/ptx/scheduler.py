@@ -27,7 +27,7 @@ from .running import Acting, Batch, Running, Wait
 from .special_registers import UnknownRegisterError
 
 MAX_ROUNDS = 1 << 17  # of all loops of a batch together
-MAX_ACCESSES = 1 << 17  # instructions that reach shared or global memory, likewise
+MAX_ACCESSES = 1 << 16  # instructions that reach shared or global memory, likewise
 MAX_INSTRUCTIONS = 1 << 23
 _PATIENCE = 64  # times that every wait may fail in a row, before the kernel counts as hung
 _SPINS = 8  # rounds that read a flag, before the other lanes get their turn

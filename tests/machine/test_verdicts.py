@@ -74,6 +74,12 @@ def test_missing_work_is_told_from_a_part_by_design(lines, shape, grid, block, e
     assert all(str(part) in str(run) for part in run.partly_written)
 
 
+@pytest.mark.parametrize("larger", [(24, 16), (16, 24)])
+def test_no_block_is_missed_where_the_input_is_used_up(larger):
+    source, roomy = np.ones((16, 16), np.float32), np.zeros(larger, np.float32)
+    assert kinds(PLAIN, source, roomy, grid=(2, 2), block=32) == []
+
+
 def test_swapped_block_indices_are_named_before_any_guard():
     *strays, missing = simulate(PLAIN, *pair((16, 24)), grid=(3, 2), block=32).findings
     assert strays and all("swapped" in finding.diagnosis.fix for finding in strays)

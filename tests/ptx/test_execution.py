@@ -85,12 +85,28 @@ def test_results(body, go):
         ("extern __shared__ int more[];\n more[t] = 1; // outside-allocation\n out[t] = 1;",
          "shared="),
         ("if (t < 32) out[32 * blockIdx.x + t] = 1; // missing-blocks", "out[32]"),
+        ("out[t] = 0; if (t >= 20) return;\n"
+         "out[t] = __shfl_xor_sync(~0u, in[t], 16); // uninitialized",
+         "a lane that takes no part"),
     ],
 )  # fmt: skip
 def test_a_finding_has_the_users_line_and_the_elements_name(body, names):
     kernel, expected = build(body)
     run = kernel.simulate(*arrays(64), block=64)
     assert found(run) == expected and names in run.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("body", "outputs"),
+    [
+        ("int i = 512 * blockIdx.x + t; out[i] = in[i];", 2048),  # the input is all used
+        ("if (t == 0) out[in[1022 + blockIdx.x] - 1000] = 1;", 64),
+        ("out[t / 32 * 72 + blockIdx.x * 32 + t % 32] = 1;", 16 * 72),  # rows with padding
+    ],
+)
+def test_no_block_is_missed_that_would_itself_be_a_mistake(body, outputs):
+    run = build(body)[0].simulate(*arrays(outputs), grid=2, block=512)
+    assert run.findings == [] and run.partly_written
 
 
 def test_an_instruction_in_a_wrapper_is_cited_where_that_is_called():

@@ -109,6 +109,8 @@ def test_a_right_kernel_copies_and_has_no_finding(name, go):
         (PIPELINE, {"wait": "WAIT(full[n % 2], 1)", "at_read": UNWAITED}, "parity"),
         (STORE, {"fence": "", "at_send": "// missing-fence"}, "no proxy fence follows"),
         (STORE, {"sent": "", "at_write": "// unwaited-async"}, "bulk store from it"),
+        (STORE, {"sent": 'if (!n) SENT("")', "at_send": UNWAITED}, "ends with no wait"),
+        (PIPELINE, {"wait": "if (n < 2) s[t - 32] = 0", "at_wait": UNWAITED}, "Only a wait"),
     ],
 )  # fmt: skip
 def test_a_mistake_is_named_on_its_line(template, changes, says):

@@ -8,6 +8,7 @@ from typing import TypeVar
 from ...algebra import ComposedLayout, CuteError, Layout, Swizzle
 from ...algebra.swizzled_layout import LayoutLike
 from ...hardware.warp import Addresses
+from ...kernel import NotSimulated
 from ...machine.run import Run
 from ...tensors import Copy_Atom, Tensor, TiledCopy, local_partition, local_tile
 from ...tensors.element_types import ElementType
@@ -65,6 +66,8 @@ def show(x: object, *more: object, title: str | None = None, **options: object) 
 def _view_of(x: object, more: tuple[object, ...], options: dict[str, object]) -> View:
     if isinstance(x, View) and not (more or options):
         return x
+    if isinstance(x, NotSimulated):
+        return View([Scene("Not simulated", notes=[str(x.reason)])])
     if isinstance(x, list) and x:
         return View([scene for each in x for scene in _view_of(each, more, options).parts()])
     if isinstance(x, MmaOp | MMA_Atom):
