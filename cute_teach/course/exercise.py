@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Literal
 
 from ..algebra.errors import CuteError
+from ..cuda.toolchain import MissingToolError
 from .blanks import has_blank
 from .catalogue import course_at, exercise_names, files_of
 
@@ -27,9 +28,12 @@ class Wrong(Exception):
 
 @dataclass(frozen=True)
 class Verdict:
-    """True for a pass. `unusable` means that the answer made Python itself raise an error."""
+    """True for a pass. `unusable` means that the answer made Python itself raise an error.
 
-    outcome: Literal["passed", "wrong", "unusable", "unanswered"]
+    `unchecked` means that this machine lacks the compiler or the DSL that the check needs.
+    """
+
+    outcome: Literal["passed", "wrong", "unusable", "unanswered", "unchecked"]
     message: str = ""
     picture: object = field(default=None, repr=False)
 
@@ -56,6 +60,8 @@ class Exercise:
             remark = self.check(*answers)
         except Wrong as wrong:
             return Verdict("wrong", str(wrong), wrong.picture)
+        except MissingToolError as missing:
+            return Verdict("unchecked", str(missing))
         except CuteError as refusal:
             return Verdict("wrong", _with_notes(refusal))
         except Exception as error:

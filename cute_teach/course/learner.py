@@ -34,6 +34,8 @@ def check(name: str, *answers: object) -> Verdict:
     ask = f'For a hint: cute.hint("{name}")'
     if verdict.outcome == "unanswered":
         print(f"○ Not answered yet. Fill in each ... and run the cell again.\n{ask}")
+    elif verdict.outcome == "unchecked":
+        say(f"○ Not checked. {verdict.message}")
     elif verdict.outcome == "passed":
         say(f"✓ Right. {verdict.message}".strip())
         _record(exercise, "passed")
@@ -60,7 +62,7 @@ def hint(name: str) -> None:
 def solution(name: str) -> None:
     """Show one right answer, as code to put in place of the blanks."""
     exercise = find_exercise(name)
-    show_code(exercise.solution, "python")
+    show_code(exercise.solution, "cpp" if exercise.solution.startswith("%%cute") else "python")
     _record(exercise, "solution")
 
 

@@ -33,7 +33,7 @@ class Limits:
 
 @dataclass
 class Marks:
-    results: dict[str, str] = field(default_factory=dict)  # "passed" or "failed", by exercise
+    results: dict[str, str] = field(default_factory=dict)  # passed, failed or unchecked
     notes: list[str] = field(default_factory=list)
 
     def add(self, exercise: str, result: str) -> None:
@@ -115,7 +115,8 @@ def prepare_kernel(course: str, folder: str, log: str) -> None:
     def note(exercise: str, verdict: Verdict) -> None:
         if verdict.outcome != "unanswered":
             with open(log, "a", encoding="utf-8") as file:
-                print("passed" if verdict else "failed", exercise, file=file)
+                has_failed = verdict.outcome in ("wrong", "unusable")
+                print("failed" if has_failed else verdict.outcome, exercise, file=file)
 
     catalogue.pinned = Path(course)
     learner.listeners.append(note)

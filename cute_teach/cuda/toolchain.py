@@ -107,5 +107,5 @@ def _missing(what: str) -> MissingToolError:
     return MissingToolError(
         f"Compiling with real CuTe needs {what}, which this Python lacks.",
         fix="NVIDIA makes these for Linux and Windows; `cute-teach doctor` gives the command. "
-        "The simulator works without them.",
+        "Python kernels are simulated without them.",
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cute_teach as cute
+from cute_teach.course.exercise import Exercise
 from cute_teach.cuda import compiler, standard_library
 from cute_teach.cuda.toolchain import MissingToolError
 from cute_teach.real_code import dsl_kernels
@@ -203,6 +204,9 @@ def test_with_no_compiler_each_call_says_what_it_needs(monkeypatch, capsys):
     assert capsys.readouterr().err.count("k did not run") == 2
     with pytest.raises(MissingToolError):  # never an empty list, which would read as a pass
         _ = runs[0].findings
+    assert "needs NVRTC" in cute.show(runs[0], step=3)._repr_mimebundle_()[0]["text/plain"]
+    verdict = Exercise("any/name", "", lambda k: k.simulate(out, block=2).findings, (), "", "")
+    assert verdict.judge(kernel).outcome == "unchecked"
 
 
 IN_IPYTHON = r'''
