@@ -5,6 +5,7 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import cute_teach as cute
@@ -37,6 +38,13 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_shows_its_kernels_own_finding():
+    text = (ROOT / "README.md").read_text("utf-8")
+    kernel = cute.cpp_kernel(re.search(r"%%cute(\n.*?)```", text, re.DOTALL)[1])
+    a, b = np.zeros((2, 64), np.float32)
+    assert repr(kernel.simulate(a, b.copy(), block=(8, 8)).findings[0]) in text
 
 
 def test_the_reference_has_every_public_name():

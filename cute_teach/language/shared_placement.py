@@ -2,11 +2,10 @@
 
 import ast
 
-from ..algebra.errors import CuteError
+from ..hardware.shared_limit import require_shared_room
 from .checked_kernel import CheckedKernel
 
 ALIGNMENT = 128
-MAX_SHARED_BYTES = 227 * 1024  # the most that any GPU gives a block
 
 
 def place_shared_memory(checked: CheckedKernel) -> None:
@@ -15,9 +14,4 @@ def place_shared_memory(checked: CheckedKernel) -> None:
             storage.name = storage.name or f"the shared memory of line {call.lineno}"
             checked.shared_offsets[call] = -(-checked.shared_bytes // ALIGNMENT) * ALIGNMENT
             checked.shared_bytes = checked.shared_offsets[call] + storage.nbytes
-    if checked.shared_bytes > MAX_SHARED_BYTES:
-        raise CuteError(
-            f"{checked.program.name} asks for {checked.shared_bytes:,} bytes of shared memory, and "
-            f"no GPU gives a block more than {MAX_SHARED_BYTES:,}.",
-            fix="Use a smaller tile, or fewer stages.",
-        )
+    require_shared_room(checked.program.name, checked.shared_bytes)
