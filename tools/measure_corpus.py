@@ -1,7 +1,6 @@
 """Records what this machine's GPU, compute-sanitizer and Nsight Compute say of tests/ptx/corpus.
 
     python -m tools.measure_corpus tests/cases/h100/corpus.jsonl
-    pytest tests/ptx/test_corpus.py
 
 It needs a Hopper GPU, CuPy, `ptxas`, `compute-sanitizer` and `ncu`. A kernel that might hang is
 never launched, and one that would fault is launched only under memcheck.

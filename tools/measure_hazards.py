@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from cute_teach.cuda.launch import Launch, to_gpu
@@ -19,7 +20,7 @@ TOOLS = {
 }
 _OPTIONS = ["--print-limit", "0", "--show-backtrace", "device", "--num-cuda-barriers", "8"]
 _OPTIONS += ["--report-api-errors", "no", "--check-exit-code", "no", "--max-connections", "64"]
-_SECONDS = 40  # for one process
+_SECONDS = 20  # for one launch
 
 
 def launch_all(launches: list[tuple[Launch, list]], tool: str = "") -> tuple[list, str]:
@@ -36,7 +37,7 @@ def launch_all(launches: list[tuple[Launch, list]], tool: str = "") -> tuple[lis
             command = [*sanitizer, sys.executable, "-m", "tools.measure_hazards", jobs, results]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if not results.exists():
-                sys.exit(done.stdout + done.stderr)
+                sys.exit(log + done.stdout + done.stderr)
             outcomes += pickle.loads(results.read_bytes())
             log += done.stdout
     return outcomes, log
@@ -48,22 +49,23 @@ def reports(log: str) -> list[str]:
     return [each.strip() for each in re.split(r"\n\s*\n", text) if each.strip()]
 
 
-def _launch_until_a_fault(launches: list[tuple[Launch, list]]) -> list:
+def _launch_until_a_fault(launches: list[tuple[Launch, list]]) -> Iterator[list | str]:
     import cupy
 
     cupy.cuda.set_allocator(None)  # CuPy's pool would hide each array's end from memcheck
-    outcomes = []
     for launch, contents in launches:
+        signal.alarm(_SECONDS)
         memory = [to_gpu(each) for each in contents]
         try:
             launch.run(memory)
         except cupy.cuda.runtime.CUDARuntimeError as error:
-            return [*outcomes, str(error)]
-        outcomes.append([each.get() for each in memory])
-    return outcomes
+            yield str(error)
+            return
+        yield [each.get() for each in memory]
 
 
 if __name__ == "__main__":
-    signal.alarm(_SECONDS)
-    jobs, results = map(Path, sys.argv[1:])
-    results.write_bytes(pickle.dumps(_launch_until_a_fault(pickle.loads(jobs.read_bytes()))))
+    (jobs, results), outcomes = map(Path, sys.argv[1:]), []
+    for outcome in _launch_until_a_fault(pickle.loads(jobs.read_bytes())):
+        outcomes.append(outcome)
+        results.write_bytes(pickle.dumps(outcomes))  # each time, since the next may end the process
