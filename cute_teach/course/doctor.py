@@ -30,7 +30,7 @@ from .lessons import lessons
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Checkup:
     works: bool
     detail: str
     remedy: str = ""  # empty if it works, or if nothing could make it work here
@@ -45,7 +45,7 @@ def examine() -> bool:
         try:
             found = diagnose()
         except Exception as error:  # whatever breaks in one part, the others still get their turn
-            found = Diagnosis(False, f"{type(error).__name__}: {error}", _install_command())
+            found = Checkup(False, f"{type(error).__name__}: {error}", _install_command())
         print(f"{'yes' if found.works else 'no':4} {name:10} {found.detail}", flush=True)
         if found.remedy:
             print(f"{'':15} Run: {found.remedy}")
@@ -61,55 +61,55 @@ def _tensors() -> tuple[Tensor, Tensor]:
     return from_numpy(np.arange(128, dtype=np.int32)), from_numpy(np.zeros(128, np.int32))
 
 
-def _lessons() -> Diagnosis:
+def _lessons() -> Checkup:
     if not find_spec("jupyterlab"):
-        return Diagnosis(False, "JupyterLab is not installed.", _install_command())
+        return Checkup(False, "JupyterLab is not installed.", _install_command())
     detail = f"{len(lessons())} notebooks, JupyterLab {metadata.version('jupyterlab')}"
-    return Diagnosis(True, detail)
+    return Checkup(True, detail)
 
 
-def _model() -> Diagnosis:
+def _model() -> Checkup:
     source, destination = _tensors()
     run = kernel(copy_tiles).simulate(source, destination, block=32)
     if run.findings or int(destination[127]) != 127:
         raise CuteError("The simulator got a plain copy wrong.")
     show(Layout((4, 8)))._repr_mimebundle_()
-    return Diagnosis(True, "simulated a kernel and drew a layout")
+    return Checkup(True, "simulated a kernel and drew a layout")
 
 
-def _compiler() -> Diagnosis:
+def _compiler() -> Checkup:
     try:
         tools = find_toolchain()
     except MissingToolError as missing:
         if sys.platform == "linux" or platform.machine() == "AMD64":
-            return Diagnosis(False, missing.what, _install_command())
-        return Diagnosis(False, "NVIDIA makes no compiler for this system. The lessons still run.")
+            return Checkup(False, missing.what, _install_command())
+        return Checkup(False, "NVIDIA makes no compiler for this system. The lessons still run.")
     kernel(copy_tiles).compile(*_tensors())
     detail = f"compiled a kernel with CUTLASS {tools.cutlass_version}, NVRTC {tools.nvrtc_version}"
-    return Diagnosis(True, detail)
+    return Checkup(True, detail)
 
 
-def _dsl() -> Diagnosis:
+def _dsl() -> Checkup:
     """It is optional, so its absence is nothing to mend."""
     if find_spec("nvidia_cutlass_dsl"):
-        return Diagnosis(True, f"NVIDIA's Python DSL {metadata.version('nvidia-cutlass-dsl')}")
+        return Checkup(True, f"NVIDIA's Python DSL {metadata.version('nvidia-cutlass-dsl')}")
     if sys.platform != "linux":
-        return Diagnosis(False, "NVIDIA makes its Python DSL for Linux. Only dsl_kernel needs it.")
-    return Diagnosis(False, f"Only dsl_kernel needs it: {_install_command('dsl')}")
+        return Checkup(False, "NVIDIA makes its Python DSL for Linux. Only dsl_kernel needs it.")
+    return Checkup(False, f"Only dsl_kernel needs it: {_install_command('dsl')}")
 
 
-def _gpu() -> Diagnosis:
+def _gpu() -> Checkup:
     gpu = find_gpu()
     if gpu is None:
         if extra := re.search(r"extra (cuda1[23])", why_no_gpu()):
-            return Diagnosis(False, why_no_gpu(), _install_command(extra[1]))
-        return Diagnosis(False, f"{why_no_gpu()} Kernels are simulated.")
+            return Checkup(False, why_no_gpu(), _install_command(extra[1]))
+        return Checkup(False, f"{why_no_gpu()} Kernels are simulated.")
     run = kernel(copy_tiles).run(*_tensors(), block=32)
     atoms = ", ".join(
         f"{op.family} {'yes' if gpu.capability >= op.capability else f'no (sm_{op.capability})'}"
         for op in (SM75_U32x4_LDSM_N, SM80_CP_ASYNC_CACHEGLOBAL(uint128_t), SM90_U32x4_STSM_N)
     )
-    return Diagnosis(run.on_gpu, f"{run.gpu}\n{'':15} Atoms on sm_{gpu.capability}: {atoms}")
+    return Checkup(run.on_gpu, f"{run.gpu}\n{'':15} Atoms on sm_{gpu.capability}: {atoms}")
 
 
 def _install_command(extra: str = "") -> str:

@@ -9,7 +9,7 @@ from ..algebra.errors import CuteError
 from ..algebra.text import counted
 from ..machine.buffers import Buffer
 from ..machine.run import Run
-from ..ptx.workload import PtxWorkload
+from ..ptx.ptx_workload import PtxWorkload
 from ..tensors.memory import read_values
 from .device import find_gpu, why_no_gpu
 from .diagnostics import CompileError

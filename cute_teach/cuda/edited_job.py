@@ -10,7 +10,7 @@ from ..language.checked_kernel import CheckedKernel
 from ..language.cpp import Translation, translate
 from ..language.values import Storage
 from ..machine.lanes import Geometry
-from ..ptx.workload import PtxKernel
+from ..ptx.ptx_workload import PtxKernel
 from ..tensors.pointers import Pointer
 from .edited_source import clean_source
 from .ptx_job import CppJob, Memory

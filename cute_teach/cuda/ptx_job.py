@@ -18,10 +18,11 @@ from ..machine.binding import bind
 from ..machine.buffers import Buffer, KernelPointer
 from ..machine.lanes import Geometry
 from ..machine.progress_bar import progress
-from ..ptx.workload import Parameter, PtxKernel, PtxWorkload, TensorMap, ptx_workload
+from ..ptx.ptx_workload import Parameter, PtxKernel, PtxWorkload, TensorMap, ptx_workload
 from ..tensors.memory import HostOrGpuArray
 from ..tensors.pointers import Pointer
 from ..tensors.tensor import Tensor, from_numpy
+from ..tensors.tiled_copy import TiledCopy
 from ..tensors.tma.tma_copy import TmaAtom, TmaCopy
 from .cache import digest
 from .compiler import Compiled, arch_name, compile_source
@@ -45,6 +46,7 @@ class Memory:
     buffers: list[Buffer]
     pointers: dict[str, KernelPointer]
     tensors: dict[str, Tensor]
+    partition_threads: int  # the most that a TiledCopy among the arguments deals them out to
 
     @classmethod
     def of(cls, arguments: Mapping[str, object]) -> "Memory":
@@ -63,7 +65,8 @@ class Memory:
                 given[name] = value
         buffers, pointers = bind(given)
         tensors = {name: Tensor(pointers[name], _layout(value)) for name, value in given.items()}
-        return cls(buffers, pointers, tensors)
+        sizes = [int(each.threads) for each in arguments.values() if isinstance(each, TiledCopy)]
+        return cls(buffers, pointers, tensors, max(sizes, default=0))
 
     def piece(self, name: str, value: Pointer | int) -> bytes | KernelPointer:
         """What crosses for the pointer of the argument `name`, or for one of its integers."""
@@ -98,7 +101,9 @@ class PtxJob(Launchable):
     @cached_property
     def work(self) -> PtxWorkload:
         buffers, tensors = self.memory.buffers, self.memory.tensors
-        return ptx_workload(self.kernel, self.pieces, buffers, tensors, self.geometry, self.shared)
+        work = ptx_workload(self.kernel, self.pieces, buffers, tensors, self.geometry, self.shared)
+        work.partition_threads = self.memory.partition_threads
+        return work
 
     @property
     def buffers(self) -> list[Buffer]:

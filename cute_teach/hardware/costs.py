@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..tensors.copy_ops import WARP
-from .counted_instructions import BANKS, LINE, SECTOR, WORD, Instruction, find_instruction
+from .counted_instructions import BANKS, LINE, SECTOR, WORD, CountedInstruction, find_instruction
 
 Integers = NDArray[np.integer]
 Mask = NDArray[np.bool_]
@@ -70,7 +70,7 @@ def group_wavefronts(op: str, addresses: Integers, active: Mask) -> Integers:
     return costs.reshape(*outer, costs.shape[-1])
 
 
-def groups_double(instruction: Instruction, addresses: Integers, active: Mask) -> Mask:
+def groups_double(instruction: CountedInstruction, addresses: Integers, active: Mask) -> Mask:
     """Whether all lanes t read with lane t^1, or all with t^2, so that twice as many fit."""
     doubled = np.zeros(addresses.shape[:-1], dtype=bool)
     for distance in (1, 2) if instruction.pairs_lanes else ():

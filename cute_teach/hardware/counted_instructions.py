@@ -13,7 +13,7 @@ MATRIX_ROWS = 8  # row addresses that ldmatrix and stmatrix take for each matrix
 
 
 @dataclass(frozen=True)
-class Instruction:
+class CountedInstruction:
     """What a name such as "ld.shared.b32" says. Other code reads these fields, not the name."""
 
     name: str
@@ -34,9 +34,9 @@ class Instruction:
         return min(WARP, BANKS * WORD // self.width)
 
 
-def _all_instructions() -> list[Instruction]:
+def _all_instructions() -> list[CountedInstruction]:
     plain = [
-        Instruction(
+        CountedInstruction(
             f"{verb}.{space}.b{8 * width}",
             width,
             (space,),
@@ -47,13 +47,13 @@ def _all_instructions() -> list[Instruction]:
         for width in (1, 2, 4, 8, 16)
     ]
     matrix = [
-        Instruction(f"{verb}matrix.x{count}{trans}", 16, ("shared",), matrices=count)
+        CountedInstruction(f"{verb}matrix.x{count}{trans}", 16, ("shared",), matrices=count)
         for verb in ("ld", "st")
         for count in (1, 2, 4)
         for trans in ("", ".trans")
     ]
     asynchronous = [
-        Instruction(
+        CountedInstruction(
             f"cp.async.{cache}.b{8 * width}", width, ("global", "shared"), skips_l1=cache == "cg"
         )
         for cache, width in (("ca", 4), ("ca", 8), ("ca", 16), ("cg", 16))
@@ -69,7 +69,7 @@ def is_counted(op: str) -> bool:
     return op in INSTRUCTIONS and INSTRUCTIONS[op].spaces == ("shared",)
 
 
-def find_instruction(op: str, space: str) -> Instruction:
+def find_instruction(op: str, space: str) -> CountedInstruction:
     """The instruction named `op`, whose cost in `space`, "shared" or "global", must be known."""
     instruction = INSTRUCTIONS.get(op.strip()) if isinstance(op, str) else None
     if instruction is None:

@@ -11,7 +11,7 @@ import numpy as np
 from ..algebra.errors import CuteError
 from ..tensors.copy_ops import WARP
 from .costs import Integers, Mask, count_sectors, count_wavefronts, group_wavefronts, groups_double
-from .counted_instructions import Instruction, find_instruction
+from .counted_instructions import CountedInstruction, find_instruction
 
 Addresses = Iterable[SupportsIndex | None]
 
@@ -85,7 +85,7 @@ def lane_groups(op: str, addresses: Addresses) -> list[LaneGroup]:
     return [LaneGroup(range(i * size, (i + 1) * size), cost) for i, cost in enumerate(costs)]
 
 
-def _lanes(instruction: Instruction, addresses: Addresses) -> tuple[Integers, Mask]:
+def _lanes(instruction: CountedInstruction, addresses: Addresses) -> tuple[Integers, Mask]:
     """Checked addresses as an array, and the mask of active lanes."""
     try:
         given = list(islice(addresses, WARP + 1))
@@ -112,7 +112,7 @@ def _lanes(instruction: Instruction, addresses: Addresses) -> tuple[Integers, Ma
     return values, active
 
 
-def _checked_address(instruction: Instruction, lane: int, address: SupportsIndex) -> int:
+def _checked_address(instruction: CountedInstruction, lane: int, address: SupportsIndex) -> int:
     try:
         value = operator.index(address)
     except TypeError:

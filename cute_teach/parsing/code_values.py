@@ -32,7 +32,7 @@ class RawPointer:
 
 
 @dataclass(frozen=True, repr=False)
-class Function:
+class CallableName:
     """`run` takes the arguments in parentheses, and then the template arguments."""
 
     name: str

@@ -13,7 +13,7 @@ from ..tensors.element_types import ElementType, bool_t
 from . import cpp_integers as integers
 from . import known_names
 from . import paste_limits as limits
-from .code_values import Declared, Function, Members, RawPointer, Unknown
+from .code_values import CallableName, Declared, Members, RawPointer, Unknown
 from .comma import describe_trap
 from .grammars import Node, branches, name_of, start
 from .pasted import Pasted
@@ -99,23 +99,23 @@ class CppExpressionReader(SourceReader):
     def _braces(self, *items: Node) -> tuple[object, ...]:
         return tuple(integers.untyped(self.value(item)) for item in items)
 
-    def _member(self, owner: Node, name: Token, template: Node | None) -> Function:
+    def _member(self, owner: Node, name: Token, template: Node | None) -> CallableName:
         method = known_names.member(self.value(owner), name)
         path = self._values(template) if template else ()
         return replace(method, template=tuple(map(known_names.as_static, path)))
 
     def _call(self, callee: Node, arguments: Node) -> object:
         function = self.value(callee)
-        if isinstance(function, Function) and function.name in _TAKE_ANY_POINTER:
+        if isinstance(function, CallableName) and function.name in _TAKE_ANY_POINTER:
             evaluate = self.value_or_unknown if function.template else self.value
             return self.apply(function, tuple(map(evaluate, branches(arguments))), braces=False)
-        if isinstance(function, Function) and function.name in ("min", "max"):
+        if isinstance(function, CallableName) and function.name in ("min", "max"):
             typed = tuple(map(self.value, branches(arguments)))
             return self.call(function.name, function.run, typed)
         return self.apply(function, self._values(arguments), arguments.data == "braces")
 
     def apply(self, callee: object, values: tuple[object, ...], braces: bool) -> object:
-        if isinstance(callee, Function):
+        if isinstance(callee, CallableName):
             return self.call(callee.name, callee.run, values + callee.template)
         if not values:
             return callee

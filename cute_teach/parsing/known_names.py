@@ -24,7 +24,7 @@ from ..language.known_function import public_value
 from ..tensors import Tensor
 from ..tensors.element_types import ElementType
 from . import paste_limits as limits
-from .code_values import DependsOnLaunch, Function, RawPointer, Unknown
+from .code_values import CallableName, DependsOnLaunch, RawPointer, Unknown
 from .cpp_integers import (
     TypedInteger,
     common_type,
@@ -88,9 +88,9 @@ def _layout_type(shape: IntTuple, stride: Stride | Major = algebra.LayoutLeft) -
     return Layout(shape, stride)
 
 
-def _mixed_bits(static_bits: object, run_time_bits: object) -> Function:
+def _mixed_bits(static_bits: object, run_time_bits: object) -> CallableName:
     fixed, mask = as_static(static_bits), as_static(run_time_bits)
-    return Function(
+    return CallableName(
         "MixedBits", lambda bits: mixed_bits(fixed | as_static(bits) & mask, mask, fixed)
     )
 
@@ -163,8 +163,8 @@ def _select(x: Mapping, *modes: IntTuple) -> object:
     return algebra.select(x, tuple(map(as_static, leaves(modes))))
 
 
-def _composed(swizzle: Swizzle, offset: Int | Function, inner: Layout) -> object:
-    if isinstance(offset, Function):
+def _composed(swizzle: Swizzle, offset: Int | CallableName, inner: Layout) -> object:
+    if isinstance(offset, CallableName):
         raise run_time_type()
     return algebra.ComposedLayout(swizzle, offset, inner)
 
@@ -276,12 +276,12 @@ def look_up(name: str, template: tuple[object, ...] | None) -> object:
         return _TEMPLATES[name](*template)
     if function := _function(name):
         if template is None:
-            return Function(name, function)
+            return CallableName(name, function)
         if name in FUNCTIONS and FUNCTIONS[name].is_type:
             # A copy's second type is the destination's, which is the same by default.
             return function(*template[: len(inspect.signature(function).parameters)])
         fixed = tuple(int(x) if isinstance(x, Dyn) else x for x in template)
-        return Function(name, _WITH_TEMPLATE.get(name, function), fixed)
+        return CallableName(name, _WITH_TEMPLATE.get(name, function), fixed)
     if template is None:
         if static := re.fullmatch(r"_(m?)(\d+)", name):
             return limits.integer(static[2]) * (-1 if static[1] else 1)
@@ -294,19 +294,19 @@ def look_up(name: str, template: tuple[object, ...] | None) -> object:
     raise _unknown(name)
 
 
-def member(owner: object, name: str) -> Function:
+def member(owner: object, name: str) -> CallableName:
     """`owner.name`, for the few names that are known to be harmless."""
     if name in METHODS and hasattr(owner, name):
-        return Function(name, getattr(owner, name))
+        return CallableName(name, getattr(owner, name))
     if name in ("shape", "stride", "size", "rank", "layout", "get") and isinstance(owner, Mapping):
-        return Function(name, partial(_FUNCTIONS.get(name) or FUNCTIONS[name].function, owner))
+        return CallableName(name, partial(_FUNCTIONS.get(name) or FUNCTIONS[name].function, owner))
     if name == "pointer" and isinstance(owner, Tensor):
-        return Function(name, owner.data)
+        return CallableName(name, owner.data)
     if name == "width" and isinstance(owner, ElementType):  # the DSL's
-        return Function(name, lambda: owner.bits)
+        return CallableName(name, lambda: owner.bits)
     attribute = {"layout_a": "swizzle", "layout_b": "inner"}.get(name, name)
     if attribute in ("swizzle", "inner", "offset", "descriptor") and hasattr(owner, attribute):
-        return Function(name, lambda: getattr(owner, attribute))
+        return CallableName(name, lambda: getattr(owner, attribute))
     raise Unknown(f"parse knows no member {name} of {to_text(owner)[:60]}.")
 
 

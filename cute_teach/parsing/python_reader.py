@@ -15,7 +15,7 @@ from ..algebra.layout import Mapping
 from ..language.function_table import METHODS
 from . import dsl_names, known_names
 from . import paste_limits as limits
-from .code_values import Declared, Function, Unknown
+from .code_values import CallableName, Declared, Unknown
 from .cpp_integers import require_integer, untyped
 from .pasted import Pasted
 from .source_reader import SourceReader
@@ -158,7 +158,7 @@ class PythonReader(SourceReader):
                     raise found
                 return found
             case ast.Name(name) if name in _BUILTINS:
-                return Function(name, _BUILTINS[name])
+                return CallableName(name, _BUILTINS[name])
             case ast.Name(name):
                 return _library_name(name)
             case ast.Attribute(owner, name) if self._is_library(owner):
@@ -200,11 +200,11 @@ class PythonReader(SourceReader):
     def _called(self, node: ast.Call) -> object:
         callee = self._value(node.func)
         keywords = [keyword.arg for keyword in node.keywords]
-        if isinstance(callee, Function) and callee.name in dsl_names.NAMES:
+        if isinstance(callee, CallableName) and callee.name in dsl_names.NAMES:
             named = {str(each.arg): _frozen(self._value(each.value)) for each in node.keywords}
             values = tuple(_frozen(self._value(each)) for each in node.args)
             return self.call(callee.name, partial(callee.run, **named), values)
-        expected = _KEYWORDS_OF.get(callee.name, ()) if isinstance(callee, Function) else ()
+        expected = _KEYWORDS_OF.get(callee.name, ()) if isinstance(callee, CallableName) else ()
         if keywords != list(expected[len(node.args) :][: len(keywords)]):
             raise Unknown(
                 f"parse doesn't know the keyword {keywords[0]} in this place.",
@@ -212,7 +212,7 @@ class PythonReader(SourceReader):
             )
         nodes = [*node.args, *(keyword.value for keyword in node.keywords)]
         values = tuple(_frozen(self._value(each)) for each in nodes)
-        if isinstance(callee, Function):
+        if isinstance(callee, CallableName):
             return untyped(self.call(callee.name, callee.run, values))
         if isinstance(callee, Mapping | Swizzle):
             return self.call("A call", lambda function, *at: function(*at), (callee, *values))
@@ -240,7 +240,7 @@ def _library_name(name: str) -> object:
         raise Unknown(f"{name} is C++, and this text is read as Python.")
     if (found := dsl_names.NAMES.get(name)) is None:
         return known_names.look_up(name, None)
-    return Function(name, found) if callable(found) else found
+    return CallableName(name, found) if callable(found) else found
 
 
 def _frozen(value: object) -> object:

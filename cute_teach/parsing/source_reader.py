@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from ..algebra import CuteError, to_text
 from ..tensors.element_types import ElementType
 from . import paste_limits as limits
-from .code_values import BeyondReader, Declared, Function, Members, RawPointer, Unknown
+from .code_values import BeyondReader, CallableName, Declared, Members, RawPointer, Unknown
 from .dsl_names import OpOfAnyWidth
 from .known_names import run_time_type
 from .pasted import Pasted
@@ -56,11 +56,11 @@ class SourceReader:
             raise CuteError("The text declares nothing.", fix="Paste a layout's declaration too.")
         last = self.declared[-1]
         value, parts = last.value, list(limits.all_parts(last.value))
-        if isinstance(value, Function):
+        if isinstance(value, CallableName):
             value = Unknown(f"{value.name} needs its arguments.")
         elif type(value) is tuple and any(isinstance(x, ElementType) for x in parts):
             value = run_time_type()
-        elif any(isinstance(x, RawPointer | Function | Members | OpOfAnyWidth) for x in parts):
+        elif any(isinstance(x, RawPointer | CallableName | Members | OpOfAnyWidth) for x in parts):
             value = Unknown("This is no layout, tensor, copy or integer.")
         if isinstance(value, Unknown):
             last.value = self.pasted.locate(value, last.position)

@@ -8,11 +8,11 @@ from ..algebra.arrays import Ints
 from ..machine.events import Access, Move, Sync
 from ..tensors.copy_ops import SM80_CP_ASYNC_CACHEALWAYS, SM80_CP_ASYNC_CACHEGLOBAL
 from ..tensors.element_types import unsigned
+from .active_lanes import Acting, Running
 from .bulk_copies import copy_bulk
 from .mbarrier_instructions import track_copies
 from .memory_access import access_to, locate
 from .module import Instruction, Register
-from .running import Acting, Running
 from .tensor_copies import copy_box
 
 CLUSTERS = "It follows one block at a time, with no clusters and no multicast."

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..algebra.arrays import Array, Bools, Bytes, Ints
 from ..machine.events import Atomic
+from .active_lanes import Acting, Running
 from .memory_access import FLAGS, access_to, locate, space_of, spoil, type_of
 from .module import Address, Instruction, flattened
 from .operations import find_operation
 from .operations.registry import Compute
-from .running import Acting, Running
 
 _OWN: dict[str, Compute] = {
     "exch": lambda _, new: new,

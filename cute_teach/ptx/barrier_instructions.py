@@ -5,10 +5,10 @@ import numpy as np
 from ..algebra.arrays import Bools
 from ..machine.events import BarrierArrival, Event, Sync, WarpArrival
 from ..machine.lanes import distinct
+from .active_lanes import Acting, Running, Wait
 from .async_copies import CLUSTERS
 from .memory_access import FLAGS
 from .module import Instruction
-from .running import Acting, Running, Wait
 
 
 def arrive(here: Running, instruction: Instruction) -> Acting[Wait | None]:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..machine.events import Access, BulkCopy
 from ..machine.lanes import Scalar, distinct
+from .active_lanes import Acting, Running
 from .mbarrier_instructions import mbarriers_at
 from .memory_access import access_to, locate
 from .module import Instruction
-from .running import Acting, Running
 
 
 def each_thread(here: Running) -> Iterator[tuple[int, Running]]:

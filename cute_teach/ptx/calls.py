@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..algebra.arrays import Bools
+from .active_lanes import Acting, Running
 from .address_space import FUNCTIONS
 from .frame import Frame
 from .module import Instruction, Operand, Symbol, Variable, flattened
-from .program import PtxProgram
-from .running import Acting, Running
+from .ptx_program import PtxProgram
 from .system_calls import call_system
 
 MAX_DEPTH = 64

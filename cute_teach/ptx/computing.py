@@ -8,9 +8,9 @@ import numpy as np
 from ..algebra.arrays import Array, Bools
 from ..machine.events import WarpInstruction
 from ..machine.lanes import by_warp, lane_bits, over_lanes
+from .active_lanes import Acting, Running, Wait
 from .module import Instruction, Register, Scalar, all_set, bits_type
 from .operations import Operation
-from .running import Acting, Running, Wait
 
 CARRY = Register("carry flag", np.dtype(bool))
 # With no rounding mode named, the assembler may fuse these with an addition.

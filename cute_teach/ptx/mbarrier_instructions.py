@@ -7,9 +7,9 @@ import numpy as np
 from ..algebra.arrays import Bools
 from ..machine.events import Access, MBarrierUse, Reply
 from ..machine.lanes import distinct
+from .active_lanes import Acting, Running, Wait
 from .memory_access import ONE_ACCESS, locate, spoil
 from .module import Address, Instruction, Operand, flattened
-from .running import Acting, Running, Wait
 
 _ONE, _NONE = np.ones((1, 1), np.int64), np.zeros((1, 1), np.int64)
 

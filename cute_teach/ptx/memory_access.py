@@ -11,9 +11,9 @@ from ..machine.buffers import Buffer
 from ..machine.events import Access, Event, Load, Move, Stray
 from ..machine.workload import Remeasured
 from ..tensors import copy_ops
+from .active_lanes import Acting, Running
 from .address_space import CUT_GLOBAL, WINDOW, Region
 from .module import Address, DType, Instruction, Operand, Register, all_set, flattened
-from .running import Acting, Running
 
 ONE_ACCESS = np.zeros((1, 1, 1, 1), np.int64)
 _SPACES = {

@@ -19,11 +19,11 @@ from . import (
     mbarrier_instructions,
     memory_access,
 )
+from .active_lanes import Acting, Batch, Running, Wait
 from .computing import compute, compute_in_warp
 from .frame import Frame
 from .module import Instruction
-from .program import PtxProgram
-from .running import Acting, Batch, Running, Wait
+from .ptx_program import PtxProgram
 from .special_registers import UnknownRegisterError
 
 MAX_ROUNDS = 1 << 17  # of all loops of a batch together

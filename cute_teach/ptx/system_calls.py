@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..algebra.arrays import Ints
+from .active_lanes import Running
 from .address_space import LOCAL
 from .module import Instruction, Symbol
 from .printf import format_printf
-from .running import Running
 
 MAX_PRINTS = 1 << 17
 _MOST_ARGUMENT_BYTES = 32 * 8

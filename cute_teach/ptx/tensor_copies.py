@@ -9,11 +9,11 @@ import numpy as np
 from ..algebra.arrays import Bools, Ints
 from ..machine.events import Access, BulkCopy
 from ..machine.lanes import distinct
+from .active_lanes import Acting, Running
 from .address_space import TensorMap
 from .bulk_copies import barriers_of, column, each_thread
 from .memory_access import access_to, locate, pointed_at
 from .module import Address, Instruction, flattened
-from .running import Acting, Running
 
 _OP = "cp.async.bulk.tensor"
 _PIECE, _SHARED_ALIGNMENT = 16, 128  # bytes

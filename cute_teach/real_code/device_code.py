@@ -6,7 +6,7 @@ Every line keeps its number.
 import re
 from collections.abc import Iterator
 
-from .outline import Declaration, blanked, code_only, outermost
+from .outline import FileScopeItem, blanked, code_only, outermost
 from .signature import GRID_CONSTANT, Signature, is_global, words
 
 _FOR_DEVICE = re.compile(r"\b(__device__|__constant__|constexpr|(CUTE|CUTLASS)_\w*DEVICE)\b")
@@ -33,19 +33,19 @@ template <int t, int b = 0, int = 0> struct CuteTeachBounds { enum { threads = t
 """
 
 
-def is_for_device(declaration: Declaration) -> bool:
+def is_for_device(declaration: FileScopeItem) -> bool:
     """Whether it is marked so: a function in its head, and a class anywhere."""
     marked = declaration.head if declaration.function else declaration.code
     return is_global(marked) or bool(_FOR_DEVICE.search(marked))
 
 
-def host_code(found: list[Declaration], source: str) -> Iterator[Declaration]:
+def host_code(found: list[FileScopeItem], source: str) -> Iterator[FileScopeItem]:
     """What only a host could compile, and unmarked functions that no other code leads to.
 
     An unmarked function that device code names is kept, since a macro may mark it.
     """
     named: set[str] = set()
-    unmarked: dict[Declaration, str] = {}
+    unmarked: dict[FileScopeItem, str] = {}
     for each in found:
         if not is_for_device(each) and _ONLY_ON_HOST.search(each.code):
             yield each
@@ -60,11 +60,11 @@ def host_code(found: list[Declaration], source: str) -> Iterator[Declaration]:
     yield from (each for each, name in unmarked.items() if name not in named)
 
 
-def _is_host_member(member: Declaration) -> bool:
+def _is_host_member(member: FileScopeItem) -> bool:
     return bool(member.function and _ONLY_ON_HOST.search(member.code) and not is_for_device(member))
 
 
-def device_code(source: str, left_out: list[Declaration], kernel: Signature) -> str:
+def device_code(source: str, left_out: list[FileScopeItem], kernel: Signature) -> str:
     for each in left_out:
         # Directives stay, since an #if may end elsewhere. Comments go, or half of one might stay.
         text = source[each.start : each.end]

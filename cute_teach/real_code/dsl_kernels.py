@@ -22,7 +22,7 @@ from ..cuda.toolchain import MissingToolError
 from ..kernel import BaseKernel, Request
 from ..machine.buffers import KernelPointer
 from ..machine.lanes import Geometry
-from ..ptx.workload import PtxKernel
+from ..ptx.ptx_workload import PtxKernel
 from ..tensors.pointers import Pointer
 from .dsl_host import find_launch
 

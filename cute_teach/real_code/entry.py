@@ -13,7 +13,7 @@ from ..cuda.ptx_job import Memory, is_array
 from ..language.arguments import check_argument
 from ..language.cpp_arguments import Arguments
 from ..language.cpp_names import Names
-from ..ptx.workload import Parameter
+from ..ptx.ptx_workload import Parameter
 from ..tensors.element_types import ElementType, from_numpy_type
 from ..tensors.pointers import Pointer
 from ..tensors.source_text import SelfWritten
@@ -21,7 +21,7 @@ from ..tensors.tensor import Tensor
 from ..tensors.tma.tma_copy import TmaAtom, TmaCopy
 from .numbers import convert_number
 from .outline import split_at_commas
-from .signature import Declared, Signature, words
+from .signature import DeclaredParameter, Signature, words
 from .tma_arguments import tma_parameter
 
 NAME = "cute_teach_entry"
@@ -75,7 +75,7 @@ class Passed:
     """One argument: the C++ that rebuilds it from some of the entry's parameters."""
 
     name: str
-    declared: Declared
+    declared: DeclaredParameter
     kind: str  # for messages
     expression: str
     parameters: dict[str, Parameter] = field(default_factory=dict)  # by declaration
@@ -105,7 +105,7 @@ class Entry:
         }
         self.passed = list(map(self._pass, range(len(args)), names, declared, args))
 
-    def _pass(self, number: int, name: str, declared: Declared, arg: object) -> Passed:
+    def _pass(self, number: int, name: str, declared: DeclaredParameter, arg: object) -> Passed:
         variable = f"argument{number + 1}_"
         if is_array(arg) or (isinstance(arg, Pointer) and declared.is_pointer):
             return self._raw_pointer(name, declared, variable)
@@ -135,7 +135,7 @@ class Entry:
             passed.parameters[f"{each.cpp_type} {each.name}"] = [piece]
         return passed
 
-    def _raw_pointer(self, name: str, declared: Declared, variable: str) -> Passed:
+    def _raw_pointer(self, name: str, declared: DeclaredParameter, variable: str) -> Passed:
         pointer = self.memory.pointers[name]
         cpp, expression = _cpp(pointer.dtype), variable
         wanted = " ".join(declared.type_words)
@@ -149,7 +149,9 @@ class Entry:
         crossing = f"{cpp}* {'__restrict__ ' * ('__restrict' in declared.text)}{variable}"
         return Passed(name, declared, f"a {cpp}*", expression, {crossing: [pointer]}, cpp)
 
-    def _as_scalar(self, number: int, declared: Declared, arg: object) -> np.generic | None:
+    def _as_scalar(
+        self, number: int, declared: DeclaredParameter, arg: object
+    ) -> np.generic | None:
         """The number that crosses at run time. None for what is static, or no number."""
         wanted = _NUMBERS.get(" ".join(declared.type_words))
         if not isinstance(arg, int | float | Dyn | np.number | np.bool_):
@@ -162,7 +164,7 @@ class Entry:
             return np.float32(arg) if self.is_deduced(declared) else np.float64(arg)
         return arg if isinstance(arg, np.generic) else None
 
-    def is_deduced(self, declared: Declared) -> bool:
+    def is_deduced(self, declared: DeclaredParameter) -> bool:
         return bool({"auto", *(each.name for each in self.deduced)} & set(words(declared.text)))
 
     def describe(self, number: int) -> str:

@@ -55,7 +55,7 @@ def split_at_commas(code: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Declaration:
+class FileScopeItem:
     code: str
     start: int  # in the file
     namespaces: tuple[str, ...]
@@ -82,7 +82,7 @@ class Declaration:
         return named[-1] if named else None
 
     @property
-    def members(self) -> list["Declaration"]:
+    def members(self) -> list["FileScopeItem"]:
         """The declarations inside a class."""
         opening = self._flat.find("{") + 1
         if self.function or not opening:
@@ -94,14 +94,14 @@ class Declaration:
         return self.code[after_opening : self._flat.find(")", after_opening)]
 
 
-def declarations(source: str) -> Iterator[Declaration]:
+def declarations(source: str) -> Iterator[FileScopeItem]:
     """Those in namespaces too. After a bracket that is never closed, the rest is one."""
     code, start, depth = code_only(source), 0, 0
     scopes: list[str] = []
 
-    def until(end: int) -> Declaration:
+    def until(end: int) -> FileScopeItem:
         text = code[start:end].lstrip()
-        return Declaration(text, end - len(text), tuple(filter(None, scopes)))
+        return FileScopeItem(text, end - len(text), tuple(filter(None, scopes)))
 
     for found in re.finditer(r"[(){};]", code):
         sign, end = found[0], found.end()

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .outline import Declaration, outermost, split_at_commas
+from .outline import FileScopeItem, outermost, split_at_commas
 
 _QUALIFIERS = frozenset(
     """const volatile restrict __restrict __restrict__ __grid_constant__ CUTLASS_GRID_CONSTANT
@@ -18,7 +18,7 @@ def words(code: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredParameter:
     """One parameter, of the function or of its template."""
 
     text: str  # without its default
@@ -33,7 +33,7 @@ class Declared:
         return bool(GRID_CONSTANT.search(self.text))
 
     @classmethod
-    def read(cls, code: str) -> "Declared":
+    def read(cls, code: str) -> "DeclaredParameter":
         flat, equals, _ = outermost(code, "([{<", ")]}>").partition("=")
         text = code[: len(flat)].strip()
         flat = re.sub(r"\[ *\](?= *\w)", "", flat)  # an attribute
@@ -47,10 +47,10 @@ class Declared:
 
 @dataclass(frozen=True)
 class Signature:
-    definition: Declaration
+    definition: FileScopeItem
     path: str  # the name with its namespaces
-    parameters: list[Declared]
-    template: list[Declared]
+    parameters: list[DeclaredParameter]
+    template: list[DeclaredParameter]
     launch_bounds: str
 
     @property
@@ -58,7 +58,7 @@ class Signature:
         return self.path.split("::")[-1]
 
     @classmethod
-    def read(cls, definition: Declaration) -> "Signature | None":
+    def read(cls, definition: FileScopeItem) -> "Signature | None":
         """None unless it defines a `__global__` function, other than by specialising one."""
         head, function = definition.head, definition.function
         if not (function and words(function[1]) and is_global(head)):
@@ -72,8 +72,8 @@ class Signature:
         return cls(
             definition,
             "::".join([*definition.namespaces, function[1]]),
-            [Declared.read(each) for each in listed if each != "void"],
-            [Declared.read(each) for each in split_at_commas(template)],
+            [DeclaredParameter.read(each) for each in listed if each != "void"],
+            [DeclaredParameter.read(each) for each in split_at_commas(template)],
             definition.inside_parentheses(bounds.end()) if bounds else "",
         )
 
@@ -82,7 +82,7 @@ class Signature:
         has_pack = any(each.is_pack for each in self.parameters)
         return needed <= count and (has_pack or count <= len(self.parameters))
 
-    def parameter_for(self, number: int) -> Declared:
+    def parameter_for(self, number: int) -> DeclaredParameter:
         return self.parameters[min(number, len(self.parameters) - 1)]
 
 

@@ -8,17 +8,17 @@ from ..algebra.basis import Basis
 from ..algebra.integers import Dyn
 from ..algebra.tuples import leaves
 from ..machine.buffers import KernelPointer
-from ..ptx.workload import Parameter, TensorMap
+from ..ptx.ptx_workload import Parameter, TensorMap
 from ..tensors.source_text import to_cpp
 from ..tensors.tma.tma_copy import TmaAtom, TmaCopy
-from .signature import Declared
+from .signature import DeclaredParameter
 
 _ALIGNMENT = 64  # bytes: of a descriptor, and so of whatever holds one
 _BARE_DESCRIPTORS = {"CUtensorMap": "::CUtensorMap", "TmaDescriptor": "cute::TmaDescriptor"}
 
 
 def tma_parameter(
-    tma: TmaAtom | TmaCopy, pointer: KernelPointer, declared: Declared
+    tma: TmaAtom | TmaCopy, pointer: KernelPointer, declared: DeclaredParameter
 ) -> tuple[str, Parameter]:
     """Its type in the entry, and its bytes.
 

@@ -9,7 +9,7 @@ import pytest
 import cute_teach as cute
 from cute_teach.parsing import paste_limits
 from cute_teach.parsing.compiled import compiled_reader
-from cute_teach.parsing.compiled.probing import Program
+from cute_teach.parsing.compiled.probing import ProbeProgram
 from cute_teach.parsing.pasted import Pasted
 from cute_teach.parsing.reading import by_real_cute, read
 from tests.parsing.headers import SMEM_LAYOUT_Q, TRAITS
@@ -157,7 +157,7 @@ def test_a_paste_cannot_make_the_compiler_open_a_file(compiler, tmp_path, monkey
 
 @pytest.mark.parametrize("line", INCLUDES)
 def test_no_directive_that_names_a_file_reaches_the_compiler(line):
-    source = Program(Pasted(f"{line}\nLayout<_4> l;").as_cpp()).source([])
+    source = ProbeProgram(Pasted(f"{line}\nLayout<_4> l;").as_cpp()).source([])
     directives = [x.split()[0] for x in source.splitlines() if x.lstrip()[:1] in ("#", "%", "?")]
     assert set(directives) <= {"#define", "#undef", "#line"}
     assert '#line 1 "@"' not in source and "/*" not in source and "\\\n" not in source

@@ -7,7 +7,7 @@ import pytest
 
 from cute_teach.machine.lanes import Geometry
 from cute_teach.machine.run import Run
-from cute_teach.ptx.workload import PtxKernel, ptx_workload
+from cute_teach.ptx.ptx_workload import PtxKernel, ptx_workload
 
 WARPS, LANES = 3, (0, 1)
 HEAD = """.visible .entry k() {

@@ -220,3 +220,17 @@ def test_1947_physical_first_row(go):
     a, b = np.arange(64, dtype=np.float32), np.zeros(64, np.float32)
     assert not go(cute.cpp_kernel(source), a, b, block=32).findings
     assert b[:8].tolist() == [0, 8, 16, 24, 48, 56, 32, 40]
+
+
+def test_a_block_smaller_than_the_tiled_copy_misses_threads():
+    kernel = cute.cpp_kernel("""
+    template <class Mover, class T>
+    __global__ void deal(Mover mover, T A, T B) {
+      auto mine = mover.get_slice(threadIdx.x);
+      copy(mover, mine.partition_S(A), mine.partition_D(B));
+    }""")
+    atom = cute.Copy_Atom(cute.UniversalCopy(cute.float32_t), cute.float32_t)
+    mover = cute.make_tiled_copy(atom, cute.Layout((8, 8)))
+    for block, kinds in (64, []), (32, ["missing-threads"]):
+        A, B = (cute.from_numpy(np.ones((8, 8), np.float32)) for _ in "AB")
+        assert [f.kind for f in kernel.simulate(mover, A, B, block=block).findings] == kinds

@@ -16,7 +16,7 @@ from ..pasted import Pasted
 from .confinement import confined, library_includes
 from .descriptions import described_in
 from .pieces import Piece
-from .probing import Probe, Program
+from .probing import Probe, ProbeProgram
 
 _ERROR = re.compile(r"^\S.*?error[^:\n]*: (.*)(?:\n .*)*", re.M)
 _PLACE = re.compile(r"(piece|probe)(\d+)(?:\((\d+)\))?")
@@ -30,7 +30,7 @@ def read_compiled(pasted: Pasted, code: str) -> list[Declared]:
 
 class _CompiledReader:
     def __init__(self, pasted: Pasted, code: str) -> None:
-        self.pasted, self.program = pasted, Program(confined(code.rstrip()))
+        self.pasted, self.program = pasted, ProbeProgram(confined(code.rstrip()))
         self.left_out: dict[Piece | Probe, Unknown] = {}
 
     def read(self) -> list[Declared]:

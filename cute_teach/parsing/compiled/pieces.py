@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ...real_code.outline import Declaration, declarations, outermost, split_at_commas
+from ...real_code.outline import FileScopeItem, declarations, outermost, split_at_commas
 from ..paste_limits import MAX_DEPTH, too_deep
 
 Kind = Literal["alias", "variable", "struct", "function", "block", "expression", "other"]
@@ -29,7 +29,7 @@ _ONLY_A_TYPE_SO_FAR = re.compile(r"(?:[\w\s:*&]|<\s*>|\(\s*\))+")
 class Piece:
     """One statement. The body of a struct, a function or a block is cut up in turn."""
 
-    declaration: Declaration
+    declaration: FileScopeItem
     start: int
     parent: Piece | None
     children: list[Piece] = field(default_factory=list)
@@ -137,7 +137,7 @@ def cut(code: str, first: int = 0, parent: Piece | None = None) -> list[Piece]:
     pieces = []
     for each in declarations(code):
         label = len(found[0]) if (found := _LABELS.match(each.code)) else 0
-        statement = Declaration(each.code[label:], each.start + label, each.namespaces)
+        statement = FileScopeItem(each.code[label:], each.start + label, each.namespaces)
         piece = Piece(statement, first + statement.start, parent)
         if piece.kind in ("struct", "function", "block"):
             outer = outermost(piece.code)

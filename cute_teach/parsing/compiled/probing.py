@@ -42,7 +42,7 @@ class Probe:
     is_print: bool = False
 
 
-class Program:
+class ProbeProgram:
     """Templates and functions stay at file scope. What follows the last of them is a kernel."""
 
     def __init__(self, code: str) -> None:

@@ -7,7 +7,7 @@
 """
 
 # Importing a module registers its instructions.
-from . import bits, comparisons, conversions, floats, integers, mma, warp  # noqa: F401
+from . import bits, comparisons, conversions, floats, integer_arithmetic, lane_exchange, mma  # noqa: F401
 from .registry import Operation, find_operation
 
 __all__ = ["Operation", "find_operation"]

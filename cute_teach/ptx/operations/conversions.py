@@ -14,7 +14,7 @@ from .formats import (
     format_of,
     with_double_nans,
 )
-from .integers import saturate
+from .integer_arithmetic import saturate
 from .registry import (
     F32,
     F64,

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...algebra.arrays import Array, Bools
 from .formats import BYTE_FORMATS, FORMATS, TF32_BITS, Floats, canonical
-from .integers import saturate
+from .integer_arithmetic import saturate
 from .registry import (
     F32,
     F64,

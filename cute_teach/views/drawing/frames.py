@@ -9,7 +9,7 @@ from ..scenes.cell_text import spell
 from ..scenes.palette import BLANK, COLORS, INK, NOTHING, mix
 from ..scenes.scene import Line, Mark, Panel, Scene, borders, runs
 from . import page, style
-from .page import Frame
+from .page import PanelFrame
 from .sheet import Pixels, Sheet, text_width
 from .style import FONTS, MUTED, PAPER, PLACES, first_fit
 
@@ -17,7 +17,7 @@ Size = tuple[float, float]
 
 
 def draw_frame(
-    sheet: Sheet, scene: Scene, frame: Frame, last: Frame, origin: tuple[float, float]
+    sheet: Sheet, scene: Scene, frame: PanelFrame, last: PanelFrame, origin: tuple[float, float]
 ) -> None:
     """`last` is the page's last frame: if that is a lens, its panel shows where it looks."""
     panel = scene.panels[frame.panel]
@@ -106,13 +106,13 @@ def _clipped(segments: Ints, rows: range, columns: range) -> Ints:
     return np.asarray(moved[reach].clip(0, ends * 2))
 
 
-def _in_sight(frame: Frame) -> tuple[range, range]:
+def _in_sight(frame: PanelFrame) -> tuple[range, range]:
     rows, columns = round(frame.height / frame.cell_height), round(frame.width / frame.cell_width)
     return range(frame.top, frame.top + rows), range(frame.left, frame.left + columns)
 
 
 def _draw_labels(
-    sheet: Sheet, panel: Panel, frame: Frame, corner: Pixels, cells: Bools, color: str
+    sheet: Sheet, panel: Panel, frame: PanelFrame, corner: Pixels, cells: Bools, color: str
 ) -> None:
     fit = first_fit(style.label_sizes(panel), frame.cell_width, frame.cell_height)
     if fit is None:
@@ -127,12 +127,12 @@ def _draw_labels(
     sheet.stamps(texts, fit.font, color, 0.5)
 
 
-def _ticked(in_sight: range, table: Sequence[style.TickStep], frame: Frame) -> list[int]:
+def _ticked(in_sight: range, table: Sequence[style.TickStep], frame: PanelFrame) -> list[int]:
     fit = first_fit(table, frame.cell_width, frame.cell_height)
     return [index for index in in_sight if fit and index % fit.step == 0]
 
 
-def _draw_ticks(sheet: Sheet, panel: Panel, frame: Frame, corner: Pixels) -> None:
+def _draw_ticks(sheet: Sheet, panel: Panel, frame: PanelFrame, corner: Pixels) -> None:
     x, y = corner.tolist()
     (rows, columns), (row_names, column_names) = _in_sight(frame), panel.ticks
     row_steps, column_steps = style.tick_steps(panel)
@@ -148,7 +148,7 @@ def _draw_ticks(sheet: Sheet, panel: Panel, frame: Frame, corner: Pixels) -> Non
     sheet.stamps(above, FONTS["tick"], MUTED, 0.5)
 
 
-def _draw_titles(sheet: Sheet, panel: Panel, frame: Frame, corner: Pixels) -> None:
+def _draw_titles(sheet: Sheet, panel: Panel, frame: PanelFrame, corner: Pixels) -> None:
     x, y = corner.tolist()
     margin = x - frame.x + frame.margin
     if frame.lens:

@@ -16,7 +16,7 @@ _ROW_GAP, _LENS_ROOM = 14, 240
 
 
 @dataclass(frozen=True)
-class Frame:
+class PanelFrame:
     """Where a panel or a part of it is drawn. Its cells start at (x, y), its titles at `margin`."""
 
     panel: int
@@ -34,7 +34,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Page:
-    frames: list[Frame]
+    frames: list[PanelFrame]
     height: float
 
 
@@ -86,7 +86,7 @@ def _placed(scene: Scene, rows: list[list[Panel]], room: float = inf, kept: int 
     if not all(sizes):
         return Page([], 0)
     cells = _matched(dict(zip(chain(*rows), chain(*sizes), strict=True)))
-    frames: list[Frame] = []
+    frames: list[PanelFrame] = []
     y = 0.0
     spare = (0.0, 0.0, 0.0)  # x, y and height of the widest gap beside a tall row
     for row in rows:
@@ -94,7 +94,7 @@ def _placed(scene: Scene, rows: list[list[Panel]], room: float = inf, kept: int 
         for panel in row:
             width, height = cells[panel]
             size = panel.shape[1] * width, panel.shape[0] * height
-            frames.append(Frame(len(frames), x, x + gutter(panel), top, *size, width, height))
+            frames.append(PanelFrame(len(frames), x, x + gutter(panel), top, *size, width, height))
             x += _box(panel, width) + GAP
         height = max(frame.height for frame in frames[-len(row) :])
         if kept and row is rows[-1]:
@@ -194,8 +194,8 @@ def _can_share(row: list[Panel]) -> bool:
 
 
 def _lens(
-    scene: Scene, frames: list[Frame], spare: tuple[float, float, float], bottom: float
-) -> Frame | None:
+    scene: Scene, frames: list[PanelFrame], spare: tuple[float, float, float], bottom: float
+) -> PanelFrame | None:
     """A magnifier for the scene's spot or its first large panel, if that can't show its labels."""
     large = [f for f in frames if scene.panels[f.panel].colors.size > 64]
     if scene.tallest:  # its spot moves, and the lens must not come and go
@@ -216,7 +216,7 @@ def _lens(
     x = margin + max(gutter(p) for p in scene.panels)
     columns = min(panel.shape[1], int((WIDTH - 3 - x) // width))
     rows = min(panel.shape[0], int(room // height))
-    lens = Frame(large[0].panel, margin, x, y, columns * width, rows * height, width, height)
+    lens = PanelFrame(large[0].panel, margin, x, y, columns * width, rows * height, width, height)
     top, left = _first_lit(scene, panel)
     if scene.spot and scene.spot[0] == lens.panel:  # with what lies just before it
         top, left = max(scene.spot[1] - rows // 2, 0), max(scene.spot[2] - columns // 2, 0)

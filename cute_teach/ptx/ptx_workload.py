@@ -18,14 +18,14 @@ from ..machine.ordering import MAX_MBARRIERS
 from ..machine.sweep import sweep, until_measured
 from ..machine.workload import SourceText, Workload
 from ..tensors.tensor import Tensor
+from .active_lanes import Batch
 from .address_space import FIRST_SHARED_BYTE, AddressSpace, Parameter, TensorMap, plain_name
 from .frame import frame_bytes
 from .local_memory import LocalMemory
 from .memory_access import access_size, space_of
 from .merging import find_merges
 from .module import Instruction, Register
-from .program import PtxKernel, PtxProgram, prepared
-from .running import Batch
+from .ptx_program import PtxKernel, PtxProgram, prepared
 from .scheduler import Scheduler
 from .shared_arrays import describe_array
 from .special_registers import BUILT_INS
