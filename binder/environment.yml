@@ -10,6 +10,7 @@ dependencies:
   - jupyterlab>=4.3
   - lark>=1.2
   - matplotlib-base>=3.9
+  - nbclient>=0.10
   - nbconvert-core>=7.16
   - numpy>=2.0
   - pillow>=10

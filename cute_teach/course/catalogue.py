@@ -5,18 +5,22 @@ the folder's takes the place of the package's exercise of the same name.
 """
 
 import ast
+import os
 from functools import cache
 from pathlib import Path
 
 from ..algebra.errors import CuteError
 from .lessons import enclosing_course, exercise_files, lesson_name, lessons
 
-pinned: Path | None = None  # while a notebook is marked, the teacher's folder
+# A grader names the teacher's folder here. It is read once, so that no cell changes it later.
+_PINNED = os.environ.get("CUTE_TEACH_COURSE")
 
 
 def course_at(folder: Path) -> Path | None:
     """The course folder that a notebook in `folder` belongs to, if any."""
-    return pinned or (folder if exercise_files(folder) else enclosing_course(folder))
+    if _PINNED:
+        return Path(_PINNED)
+    return folder if exercise_files(folder) else enclosing_course(folder)
 
 
 def files_of(lesson: str, course: Path | None) -> list[Path]:

@@ -17,12 +17,12 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 
-from . import catalogue, learner
+from . import learner
 from .exercise import Verdict
 from .running import NO_GPU, new_kernel, notebook_of
 
 _MOST_STOPPED_CELLS = 3
-_SETUP = "__import__('cute_teach.course.marking').course.marking.prepare_kernel({!r}, {!r}, {!r})"
+_SETUP = "__import__('cute_teach.course.marking').course.marking.prepare_kernel({!r}, {!r})"
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def mark(cells: Mapping[int, str], files: Sequence[Path], course: Path, limits: 
         folder.mkdir(parents=True)
         for file in files:
             shutil.copyfile(file, folder / file.name)
-        setup = _SETUP.format(str(course.absolute()), str(folder), str(log))
+        setup = _SETUP.format(str(folder), str(log))
         for _ in range(_MOST_STOPPED_CELLS):
-            stopped = _run({0: setup, **remaining}, limits, problems)
+            stopped = _run({0: setup, **remaining}, course, limits, problems)
             if stopped is None:
                 break
             del remaining[stopped]
@@ -79,7 +79,9 @@ def mark(cells: Mapping[int, str], files: Sequence[Path], course: Path, limits: 
     return marks
 
 
-def _run(cells: Mapping[int, str], limits: Limits, problems: dict[int, str]) -> int | None:
+def _run(
+    cells: Mapping[int, str], course: Path, limits: Limits, problems: dict[int, str]
+) -> int | None:
     """Run the cells, and add to `problems`. Returns the number of one that had to be stopped."""
 
     def note_error(cell_index: int, execute_reply: NotebookNode, **_: object) -> None:
@@ -91,7 +93,8 @@ def _run(cells: Mapping[int, str], limits: Limits, problems: dict[int, str]) -> 
     client = _DeafClient(notebook, allow_errors=True, shutdown_kernel="immediate")
     client.on_cell_error = note_error
     most_bytes = limits.gigabytes * 1e9
-    with new_kernel(client, NO_GPU, most_bytes, output=subprocess.DEVNULL) as (_, watch):
+    environment = NO_GPU | {"CUTE_TEACH_COURSE": str(course.absolute())}
+    with new_kernel(client, environment, most_bytes, output=subprocess.DEVNULL) as (_, watch):
         client.execute_cell(notebook.cells[0], 0)
         if 0 in problems:
             raise RuntimeError(f"the kernel's set-up {problems[0]}")
@@ -109,7 +112,7 @@ def _run(cells: Mapping[int, str], limits: Limits, problems: dict[int, str]) -> 
     return None
 
 
-def prepare_kernel(course: str, folder: str, log: str) -> None:
+def prepare_kernel(folder: str, log: str) -> None:
     """Runs in the notebook's kernel, before its first cell."""
 
     def note(exercise: str, verdict: Verdict) -> None:
@@ -118,7 +121,6 @@ def prepare_kernel(course: str, folder: str, log: str) -> None:
                 has_failed = verdict.outcome in ("wrong", "unusable")
                 print("failed" if has_failed else verdict.outcome, exercise, file=file)
 
-    catalogue.pinned = Path(course)
     learner.listeners.append(note)
     os.chdir(folder)
     shell = sys.modules["IPython"].get_ipython()
