@@ -36,7 +36,9 @@ def grade(paths: Sequence[Path], table: Path, course: Path, limits: Limits) -> l
     unanswered = [[*cell_sources(lesson, "code").values()] for lesson in lessons()]
     mark_one = partial(_mark_learner, course=course, limits=limits, unanswered=unanswered)
     with ThreadPool(_notebooks_at_once(limits)) as pool:
-        rows = list(tqdm(pool.imap(mark_one, paths), "Marking", len(paths), unit="learner"))
+        done = pool.imap_unordered(lambda path: (path, mark_one(path)), paths)
+        marks_of = dict(tqdm(done, "Marking", len(paths), unit="learner"))
+    rows = [marks_of[path] for path in paths]
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(["submission", *names, "notes"])
@@ -91,7 +93,7 @@ def _mark_learner(path: Path, course: Path, limits: Limits, unanswered: list[lis
         for exercise, result in marks.results.items():
             total.add(exercise, result)
         if more := marks.notes[_MOST_NOTES:]:
-            marks.notes[_MOST_NOTES - 1 :] = [f"{len(more)} more cells went wrong", more[-1]]
+            marks.notes[_MOST_NOTES - 1 :] = [f"{len(more)} more notes are left out", more[-1]]
         if marks.notes:
             name = notebook.relative_to(path) if in_folder else notebook.name
             total.notes.append(f"In {name}, {'; '.join(marks.notes)}.")

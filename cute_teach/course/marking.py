@@ -4,10 +4,8 @@ Nothing that the notebook saved, prints or records as progress counts. Its code 
 process with the checks, so a learner who sets out to rewrite them can: see docs/teaching.md.
 """
 
-import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,12 +15,11 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 
-from . import learner
-from .exercise import Verdict
 from .running import NO_GPU, new_kernel, notebook_of
 
 _MOST_STOPPED_CELLS = 3
-_SETUP = "__import__('cute_teach.course.marking').course.marking.prepare_kernel({!r}, {!r})"
+_SETUP = "from cute_teach.course.marked_kernel import prepare; prepare({!r}, {!r}); del prepare"
+_RESULTS = {"passed": "passed", "wrong": "failed", "unusable": "failed"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Limits:
 
 @dataclass
 class Marks:
-    results: dict[str, str] = field(default_factory=dict)  # passed, failed or unchecked
+    results: dict[str, str] = field(default_factory=dict)  # "passed" or "failed", by exercise
     notes: list[str] = field(default_factory=list)
 
     def add(self, exercise: str, result: str) -> None:
@@ -73,8 +70,13 @@ def mark(cells: Mapping[int, str], files: Sequence[Path], course: Path, limits: 
         else:
             marks.notes.append(f"nothing after cell {stopped} was run")
         for line in log.read_text("utf-8").splitlines():
-            result, _, exercise = line.partition(" ")
-            marks.add(exercise, result)
+            outcome, _, exercise = line.partition(" ")
+            if outcome in _RESULTS:
+                marks.add(exercise, _RESULTS[outcome])
+            elif outcome == "unchecked":
+                marks.notes.append(
+                    f"{exercise} needs a tool that `cute-teach doctor` finds missing"
+                )
     marks.notes[:0] = [f"cell {number} {problems[number]}" for number in sorted(problems)]
     return marks
 
@@ -110,20 +112,3 @@ def _run(
                 problems[number] = hungry if watch.peak_bytes > most_bytes else "crashed its kernel"
                 return number
     return None
-
-
-def prepare_kernel(folder: str, log: str) -> None:
-    """Runs in the notebook's kernel, before its first cell."""
-
-    def note(exercise: str, verdict: Verdict) -> None:
-        if verdict.outcome != "unanswered":
-            with open(log, "a", encoding="utf-8") as file:
-                has_failed = verdict.outcome in ("wrong", "unusable")
-                print("failed" if has_failed else verdict.outcome, exercise, file=file)
-
-    learner.listeners.append(note)
-    os.chdir(folder)
-    shell = sys.modules["IPython"].get_ipython()
-    shell.ask_exit = lambda: None  # after `exit()` the next cell would get the blame
-    shell.display_formatter.format = lambda *_, **__: ({}, {})  # nobody will see the pictures
-    sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115

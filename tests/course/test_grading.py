@@ -106,6 +106,14 @@ def test_a_bad_cell_costs_no_other_cells_marks(cells, option, why):
     assert why in row["notes"]
 
 
+def test_an_answer_that_this_machine_cannot_check_is_left_empty():
+    missing = "from cute_teach.cuda.toolchain import MissingToolError as M; raise M('No NVRTC.')"
+    write("exercises/warps.py", TEACHERS_EXERCISES.replace("equal_value(answer, 32)", missing))
+    hand_in("di.ipynb", LANES)
+    [row] = grade("di.ipynb")
+    assert not marks(row) and "warps/lanes needs a tool" in row["notes"]
+
+
 def test_each_path_gets_its_row_in_order_with_its_name_as_text():
     Path("empty").mkdir()
     Path("untouched").mkdir()

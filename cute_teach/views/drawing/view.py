@@ -79,7 +79,8 @@ class View:
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         data, metadata = picture_output(self._still(), repr(self))
         live = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
-        return data | {WIDGET: live}, metadata
+        _, for_colab = self._canvas._repr_mimebundle_() or ({}, {})  # it needs anywidget's metadata
+        return data | {WIDGET: live}, metadata | for_colab
 
 
 def picture_output(scenes: Sequence[Scene], text: str) -> Bundle:
