@@ -89,7 +89,7 @@ def _run(
     def note_error(cell_index: int, execute_reply: NotebookNode, **_: object) -> None:
         error = execute_reply["content"]
         message = str(error.get("evalue")).partition("\n")[0][:120]
-        problems[numbers[cell_index]] = f"raised {error.get('ename')}: {message}"
+        problems[numbers[cell_index]] = f"raised {error.get('ename')}: {message}".rstrip(": .")
 
     numbers, notebook = list(cells), notebook_of(cells.values())
     client = _DeafClient(notebook, allow_errors=True, shutdown_kernel="immediate")
