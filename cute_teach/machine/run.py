@@ -56,7 +56,7 @@ class Run(Drawable):
         if machine.findings and machine.work is not work:
             machine = self._execute(work)
         work.require_writable()
-        self.findings: list[Finding] = machine.findings
+        self.findings: list[Finding] = [*work.known_findings, *machine.findings]
         if work.doubt and any(finding.kind == Kind.RACE for finding in self.findings):
             raise work.doubt
         self.printed = "".join(machine.printed)

@@ -9,7 +9,7 @@ from ..tensors.pointers import Space
 from ..tensors.tensor import Tensor
 from .buffers import Argument, Buffer
 from .events import Event
-from .findings import Spellings
+from .findings import Finding, Spellings
 from .lanes import Geometry, Lanes
 
 
@@ -43,6 +43,7 @@ class Workload(ABC):
     stray_shuffle: int = 0  # a line on which a lane reads from one that takes no part
     inexact: str = ""  # an instruction whose result a GPU may round differently
     doubt: CuteError | None = None  # raised in place of a race, which might be none
+    known_findings: list[Finding] = field(default_factory=list)  # what a compiler has noticed
     dynamic_shared_bytes: int = 0
     partition_threads: int = 0  # the size of a partition that no tensor's lineage shows
     steps: int = 0  # the events of one batch of blocks, where that is known beforehand
