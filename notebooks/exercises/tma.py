@@ -11,7 +11,6 @@ from cute_teach.course.checks import (
     exercise,
     in_case,
     kernel_writes,
-    require,
     require_type,
     same_function,
     same_results,
@@ -220,7 +219,7 @@ def transpose(kernel: object) -> None:
         a, b = counting((height, width)), np.zeros((height, width), np.float32, order="F")
         source = cute.from_numpy(a)
         with in_case(f"On {height}x{width}"):
-            run = kernel_writes(
+            kernel_writes(
                 kernel,
                 cute.make_tma_copy(cute.SM90_TMA_LOAD, source, tile_a),
                 cute.make_tma_copy(cute.SM90_TMA_STORE, cute.from_numpy(b), tile_b),
@@ -234,9 +233,3 @@ def transpose(kernel: object) -> None:
                 unchanged=[a],
                 mistakes=mistakes,
             )
-        endings = [step.kind for step in run.trace().steps if step.kind in ("copy", "wait")]
-        require(
-            endings[-1] == "wait",
-            "The result is right here, but the block may end while TMA is still reading sB. "
-            "Follow the store with tma_store_arrive() and tma_store_wait<0>().",
-        )

@@ -22,6 +22,6 @@ ANSWERS = {
     "scroll": [([("make_coord(rows, 0)", "make_coord(0, rows)")], "(row, column)")],
     "transpose": [
         ([("sB(i % 32, i / 32) =", "sB(i / 32, i % 32) =")], "same coordinates"),
-        ([("tma_store_wait<0>();", "")], "may end"),
+        ([("tma_store_wait<0>();", "")], "unwaited-async"),
     ],
 }
