@@ -158,7 +158,10 @@ def swap_matrices(kernel: object) -> None:
     a, b = np.copy(old_a), np.copy(old_b)
     A, B = cute.from_numpy(a), cute.from_numpy(b)
     lost = "A copy destroys what it writes over, so load both shares into fragments first."
-    mistakes = {"output": f"The output is B. {lost}", "race": "Each block must take its own tile."}
+    mistakes = {
+        "output": f"That output is B, which should end with the elements of A.\n{lost}",
+        "race": "Each block must take its own tile.",
+    }
     with in_case("On two matrices of 256 x 192, with a grid of 2 x 3"):
         run = kernel_writes(
             kernel, A, B, tiled, grid=(2, 3), block=256, output=b, expected=old_a, mistakes=mistakes

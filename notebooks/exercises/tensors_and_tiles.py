@@ -38,10 +38,13 @@ def _picks_from_a(
     except cute.CuteError:  # its array is shorter than the matrix
         raise Wrong(new_array) from None
     require(np.array_equal(memory, matrix), new_array)
+    held = [str(matrix[at]) if 0 <= at < matrix.size else "outside" for at in offsets[:12]]
+    if len(offsets) > len(held):
+        held.append("...")
     require(
         offsets == wanted,
-        f"Your tensor has the elements at the offsets {offsets[:12]}, and the values "
-        f"{matrix[wanted].tolist()} lie elsewhere. {mistakes.get(tuple(offsets), '')}".strip(),
+        f"Your tensor holds [{', '.join(held)}], and it should hold {matrix[wanted].tolist()}.\n"
+        f"{mistakes.get(tuple(offsets), '')}".strip(),
         tensor,
     )
 
@@ -76,6 +79,7 @@ def diagonal(diagonal: object) -> None:
         tuple(range(0, 48, 8)): "That goes straight down. Each step must go one to the right too.",
         tuple(range(0, 66, 11)): "The values are 11 apart, but a stride counts places in memory, "
         "and a row has 8.",
+        tuple(range(54)): "Layout((6, 9)) is a 6x9 matrix. For one mode, leave out the tuple.",
     }
     _picks_from_a(diagonal, list(range(0, 54, 9)), mistakes)
 

@@ -105,7 +105,14 @@ def like_local_partition(make: object) -> str:
     function, shape = require_function(make), (8, 12)
     for threads in Layout((4, 2)), Layout((2, 4), (4, 1)), Layout((4, 3), (3, 1)):
         with in_case(f"With the threads {threads} on an 8 x 12 tensor"):
-            tiled = require_threads(function(threads), int(cute.size(threads)))
+            tiled = require_type(function(threads), TiledCopy, "a TiledCopy")
+            require(
+                tiled.threads == cute.size(threads),
+                f"This needs {cute.size(threads)} threads, and your TiledCopy has {tiled.threads}: "
+                f"the size of mode 0 of its TV layout, {tiled.layout_tv}. A thread layout is not "
+                "a TV layout, but make_tiled_copy builds one from it.",
+                tiled,
+            )
             reason = "The thread layout's strides say who sits where, so its shape is not enough."
             if cute.size(tiled.layout_tv, 1) > 1:
                 reason = "local_partition gives a thread just one value in each stamp."
@@ -167,6 +174,11 @@ def two_planes_at_a_time(tiler: object) -> None:
 def whole_pixels(tiled: object) -> None:
     """An image"""
     copy, a = require_threads(tiled, 64), counting((64, 32, 4))
+    require(
+        not isinstance(copy.tiler, tuple) or len(copy.tiler) >= a.ndim,
+        f"Your tile is {cute.to_text(copy.tiler)}, which has no mode for the channels. Give the "
+        "thread and value layouts three modes each: rows, columns and channels.",
+    )
     run = try_copy(copy, a)
     require_width(run, 128, "A pixel has 128 bits.")
     advice = "Neighbouring threads must take neighbouring pixels of a row."
