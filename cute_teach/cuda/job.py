@@ -21,6 +21,16 @@ from .launch import Launch, Place
 from .launchable import Launchable
 
 _KNOWN_GPUS = {75: "a T4", 80: "an A100", 90: "an H100"}
+_DECLARED = re.compile(r"\w[*&]* (\w+)(?= =|[,()>])|\bauto&* \[(.*?)\]")
+_UNQUALIFIED = re.compile(r"(?<![.\w])(?<!\w::)\w+")
+
+
+def _with_numbered_names(code: str) -> str:
+    """Each name that the code declares becomes its number, so that renaming changes nothing."""
+    declared = re.findall(r"\w+", " ".join(map("".join, _DECLARED.findall(code))))
+    numbers = {name: f"${n}" for n, name in enumerate(dict.fromkeys(declared))}
+    numbered = _UNQUALIFIED.sub(lambda found: numbers.get(found[0], found[0]), code)
+    return re.sub(r"cute::| ", "", numbered)  # a name decides where these are needed
 
 
 class Job(Launchable):
@@ -66,7 +76,8 @@ class Job(Launchable):
         geometry, shared = self.work.geometry, int(self.checked.shared_bytes)
         sizes = [int(buffer.nbytes) for buffer in self.buffers]
         arguments = json.dumps(self.parameters)  # says which pointers share an array, and where
-        return digest(self.code, arguments, sizes, geometry.grid, geometry.block, shared)
+        code = _with_numbered_names(" ".join(self.code))
+        return digest(code, arguments, sizes, geometry.grid, geometry.block, shared)
 
     def require_sound(self) -> None:
         self.checked.require_sound()

@@ -34,6 +34,35 @@ def test_only_the_measured_kernel_and_shape_has_a_figure(tmp_path, monkeypatch):
         assert fill_with.bench(vector(length), value, block=block).gbps is None
 
 
+def test_renaming_keeps_the_key_and_swapping_names_does_not():
+    @cute.kernel
+    def first(A, B):
+        rows, columns = cute.shape(A)
+        for i in range(2):
+            row = cute.threadIdx.x + i
+            B[row % rows, cute.size(A) % columns] = A[row, i]
+
+    @cute.kernel
+    def renamed(a_source_with_a_long_name, target):
+        size, x = cute.shape(a_source_with_a_long_name)
+        for step in range(2):
+            new = cute.threadIdx.x + step
+            target[new % size, cute.size(a_source_with_a_long_name) % x] = (
+                a_source_with_a_long_name[new, step]
+            )
+
+    @cute.kernel
+    def swapped(A, B):
+        rows, columns = cute.shape(A)
+        for i in range(2):
+            row = cute.threadIdx.x + i
+            B[row % columns, cute.size(A) % rows] = A[row, i]
+
+    args = tuple(cute.from_numpy(np.zeros((40, 8), np.int32)) for _ in "AB")
+    keys = [each.job(Request(args, block=32)).key for each in (first, renamed, swapped)]
+    assert keys[0] == keys[1] != keys[2]
+
+
 def test_a_copy_in_place_has_a_key_of_its_own():
     @cute.kernel
     def copy(A, B):
