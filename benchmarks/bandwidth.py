@@ -1,15 +1,21 @@
-"""Copies and transposes in the kernel language, beside cudaMemcpy and CuPy's transpose.
+"""Copies and transposes beside cudaMemcpy and Triton's transpose.
 
-Needs a GPU:  python -m benchmarks.bandwidth
+The tests check these kernels in the simulator, so here they are launched directly.
+Needs a Hopper GPU, with PyTorch and Triton:  python -m benchmarks.bandwidth
 """
 
 import cupy
+from cupy.cuda import get_current_stream, runtime
 
 import cute_teach as cute
+from benchmarks import triton_peer
+from benchmarks.fast_cpp_kernels import any_transpose, tma_copy
 from benchmarks.fast_kernels import flat_copy, ragged_transpose, transpose, tutorial_copy
+from cute_teach.cuda.device import require_gpu
 from cute_teach.cuda.timing import median_seconds
+from cute_teach.kernel import Request
 
-SHAPES = [(16384, 16384), (4096, 4096), (10000, 7001)]
+SHAPES = [(8192, 12288), (12000, 9001), (9001, 12003), (7778, 15004)]  # none was used for tuning
 # (tile, threads, lanes down a column), for whole tiles and for ragged ones.
 TUNED = {
     cute.uint8_t: (((256, 256), 256, 16), ((256, 64), 256, 16)),
@@ -18,35 +24,65 @@ TUNED = {
 }
 
 
-def report(title, plan, a, b, peer=None):
+def report(title, call, a, b, triton_seconds=None):
     """`b` is a view with a's coordinates. The result is checked before it is timed."""
-    args, launch = (
-        (cute.from_numpy(a), cute.from_numpy(b)),
-        {"grid": plan.grid, "block": plan.block},
-    )
-    plan.kernel.launch(*args, **launch)
+    kernel, args, launch = call
+    job = kernel.job(Request(args, **launch))
+    queue = job.launch_on(require_gpu()).bind([buffer.start for buffer in job.buffers])
+    b.fill(0)
+    queue()
     assert (a == b).all(), title
-    timing = plan.kernel.bench(*args, **launch)
-    line = f"{title:18}{a.shape!s:16}{timing.gbps:6,.0f} GB/s {timing.ratio:7.1%} of cudaMemcpy"
-    if peer:
-        line += f" {median_seconds(peer)[0] * 1e6 / timing.microseconds:5.1f}x CuPy"
+
+    def memcpy():
+        kind, stream = runtime.memcpyDeviceToDevice, get_current_stream().ptr
+        runtime.memcpyAsync(b.data.ptr, a.data.ptr, a.nbytes, kind, stream)
+
+    seconds, memcpy_seconds = median_seconds(queue, memcpy)
+    line = f"{title:26}{a.shape!s:16}{2 * a.nbytes / seconds / 1e9:6,.0f} GB/s"
+    line += f" {memcpy_seconds / seconds:7.1%} of cudaMemcpy"
+    if triton_seconds:
+        line += f" {triton_seconds / seconds:5.2f}x Triton"
     print(line, flush=True)
+
+
+def call_of(plan, a, b):
+    args = cute.from_numpy(a), cute.from_numpy(b)
+    return plan.kernel, args, {"grid": plan.grid, "block": plan.block}
 
 
 def random_matrix(shape, dtype):
     return cupy.random.randint(0, 1 << 31, shape, cupy.int32).astype(dtype.numpy)
 
 
-if __name__ == "__main__":
+def copies(shape):
+    a, b = (random_matrix(shape, cute.float32_t) for _ in "ab")
+    if shape[1] % 128 == 0:
+        report("tutorial's copy", call_of(tutorial_copy(a.T.shape), a.T, b.T), a, b)
+    if a.size % 4 == 0:
+        report("copy", call_of(flat_copy(cute.float32_t, shape), a, b), a, b)
+    if shape[1] % 4 == 0:
+        report("TMA copy", tma_copy(a, b), a, b)
+
+
+def transposes(shape, dtype):
+    a, b = random_matrix(shape, dtype), cupy.zeros(shape[::-1], dtype.numpy)
+    (whole, ragged), calls = TUNED[dtype], {"any shape": any_transpose(a, b)}
+    if shape[0] % 256 == shape[1] % 256 == 0:
+        calls["whole tiles"] = call_of(transpose(dtype, shape, *whole), a, b.T)
+    elif shape[0] % 16 == 0:
+        calls["ragged rows"] = call_of(ragged_transpose(dtype, shape, *ragged), a, b.T)
+    peer = triton_peer.transpose_seconds(a, b)
+    for name, call in calls.items():
+        report(f"{dtype.bits}-bit, {name}", call, a, b.T, peer)
+
+
+def main():
+    print(require_gpu().name)
     for shape in SHAPES:
-        a = random_matrix(shape, cute.float32_t)
-        if shape[1] % 64 == 0:
-            report("tutorial's copy", tutorial_copy(shape), a.T, cupy.zeros_like(a).T)
-        report("copy", flat_copy(cute.float32_t, shape), a, cupy.zeros_like(a))
-        for dtype, (whole, ragged) in TUNED.items():
-            a, b = random_matrix(shape, dtype), cupy.zeros(shape[::-1], dtype.numpy)
-            make, tuning = (ragged_transpose, ragged) if shape[1] % 256 else (transpose, whole)
-            plan = make(dtype, shape, *tuning)
-            report(
-                f"{dtype.bits}-bit transpose", plan, a, b.T, lambda a=a, b=b: cupy.copyto(b, a.T)
-            )
+        copies(shape)
+        for dtype in TUNED:
+            transposes(shape, dtype)
+
+
+if __name__ == "__main__":
+    main()

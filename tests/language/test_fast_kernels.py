@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cute_teach as cute
-from benchmarks import fast_kernels
+from benchmarks import fast_cpp_kernels, fast_kernels
 
 
 def simulate(plan, a, b):
@@ -35,3 +35,19 @@ def test_copies():
     simulate(fast_kernels.tutorial_copy(a.T.shape), a.T, np.zeros_like(a).T)
     a = matrix((100, 71), cute.float32_t)
     simulate(fast_kernels.flat_copy(cute.float32_t, a.shape), a, np.zeros_like(a))
+
+
+@pytest.mark.parametrize("dtype", [cute.uint8_t, cute.uint16_t, cute.uint32_t], ids=str)
+@pytest.mark.parametrize("shape", [(301, 203), (272, 144), (37, 3)], ids=str)
+def test_the_transpose_for_any_shape(shape, dtype):
+    a, b = matrix(shape, dtype), np.zeros(shape[::-1], dtype.numpy)
+    kernel, args, launch = fast_cpp_kernels.any_transpose(a, b)
+    run = kernel.simulate(*args, **launch)
+    assert run.findings == [] and (a == b.T).all()
+    assert {cost.count / cost.ideal for cost in run.costs if "shared" in cost.op} == {1}
+
+
+def test_the_tma_copy():
+    a = matrix((50, 520), cute.float32_t)
+    kernel, args, launch = fast_cpp_kernels.tma_copy(a, b := np.zeros_like(a))
+    assert kernel.simulate(*args, **launch).findings == [] and (a == b).all()
