@@ -80,12 +80,13 @@ class _Box:
         self.map, self.corner = tensor_map, corner
         descriptor = tensor_map.descriptor
         self.element = descriptor.dtype.bits // 8
-        self.piece = gcd(_PIECE, descriptor.shape[0] * self.element)  # the edge may cut 16 bytes
+        columns = gcd(descriptor.shape[0], int(np.gcd.reduce(corner[0], axis=None)))
+        self.piece = gcd(_PIECE, columns * self.element)  # an edge may cut 16 bytes
         per_piece = self.piece // self.element
         extents = descriptor.box[0] // per_piece, *descriptor.box[1:]
         self.within = np.indices(extents[::-1]).reshape(len(extents), -1, 1, 1)[::-1]
         self.within[0] *= per_piece
-        self.inside: Bools = np.ones((1, 1, 1), bool)  # by (piece, block, thread)
+        self.inside: Bools = np.ones(self.within.shape[1:], bool)  # by (piece, block, thread)
         for start, within, extent in zip(corner, self.within, descriptor.shape, strict=True):
             if start.min() < 0 or start.max() + within.max() >= extent:
                 self.inside = self.inside & (start + within >= 0) & (start + within < extent)
@@ -115,6 +116,7 @@ class _Box:
         tile = replace(
             tile, offsets=8 * (addresses - start)[:, None], alignment=8 * _SHARED_ALIGNMENT
         )
-        if not tile.writes:
+        if not tile.writes or self.inside.all():
             return replace(tile, active=tile.active & self.inside)
-        return tile if self.inside.all() else replace(tile, zeroed=tile.active & ~self.inside)
+        whole = np.broadcast_to(tile.active, (zeroed := tile.active & ~self.inside).shape)
+        return replace(tile, active=whole, zeroed=zeroed)

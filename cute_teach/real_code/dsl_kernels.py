@@ -69,6 +69,12 @@ class DslKernel(BaseKernel):
         memory = Memory.of(named)
         traced, passed = _for_the_dsl(named, memory, inspect.signature(self.function))
         compiled, code = _compile(self.function, traced, self.default_arch)
+        if "cp.async.bulk.tensor" in code.ptx and not request.only_compiles:
+            raise CuteError(
+                f"{self.name} uses TMA, which runs here only in a C++ kernel.",
+                why="The DSL encodes its descriptors itself, in a format that is not published.",
+                fix="Pass make_tma_copy(...) to a C++ kernel. compile(...) still works.",
+            )
         launch = find_launch(self.name, compiled, code.ptx, passed)
         pointers = list(memory.pointers.values())
         return _DslJob(

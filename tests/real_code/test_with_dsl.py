@@ -10,6 +10,7 @@ import cutlass
 import numpy as np
 import pytest
 from cutlass import cute
+from cutlass.cute.nvgpu import cpasync
 
 import cute_teach
 from cute_teach import dsl_kernel
@@ -136,6 +137,26 @@ def test_a_tensor_that_the_dsl_cannot_be_passed_is_refused():
     tiled = cute_teach.zipped_divide(cute_teach.from_numpy(np.zeros((4, 4), np.float32)), (2, 2))
     with pytest.raises(cute_teach.CuteError, match="The argument A"):
         dsl_kernel(launches).simulate(tiled, 1)
+
+
+def test_tma_is_refused_by_name():
+    @cute.kernel
+    def store(atom: cute.CopyAtom, coordinates: cute.Tensor):
+        memory = cute.arch.alloc_smem(cutlass.Float32, 32, 128)
+        tile = cute.make_tensor(memory, cute.make_layout(32))
+        box = cute.local_tile(coordinates, (32,), (0,))
+        cute.copy(atom, *cpasync.tma_partition(atom, 0, cute.make_layout(1), tile, box))
+
+    @cute.jit
+    def host(A):
+        op = cpasync.CopyBulkTensorTileS2GOp()
+        atom, coordinates = cpasync.make_tiled_tma_atom(op, A, cute.make_layout(32), (32,))
+        store(atom, coordinates).launch(grid=[1], block=[32])
+
+    array = np.zeros(64, np.float32)
+    assert "cp.async.bulk.tensor" in dsl_kernel(host).compile(array).ptx
+    with pytest.raises(cute_teach.CuteError, match="uses TMA"):
+        dsl_kernel(host).simulate(array)
 
 
 IN_IPYTHON = r'''

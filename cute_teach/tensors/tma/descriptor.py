@@ -109,9 +109,13 @@ def describe(matrix: Layout, box: Layout, swizzle: int, dtype: ElementType) -> T
     strides = tuple(step * dtype.bits // 8 for step in steps[1:])
     extents = tuple(int(size(part)) for part in split(box))
     descriptor = TmaDescriptor(tuple(shape), strides, extents, swizzle, dtype)
-    _check_tensor(descriptor)
-    _check_box(descriptor, row_is_merged=len(split(box)[0].modes) > 1)
+    require_encodable(descriptor, row_is_merged=len(split(box)[0].modes) > 1)
     return descriptor
+
+
+def require_encodable(descriptor: TmaDescriptor, row_is_merged: bool = False) -> None:
+    _check_tensor(descriptor)
+    _check_box(descriptor, row_is_merged)
 
 
 def coordinate_strides(matrix: Layout, box: Layout, descriptor: TmaDescriptor) -> Stride:
