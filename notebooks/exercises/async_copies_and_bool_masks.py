@@ -93,7 +93,8 @@ def count_landed(function: object) -> None:
 def sixteen_bools(values: object) -> None:
     """A wider mistake"""
     mistakes = {
-        (0, 8): "It does move two bytes. But CuTe thinks that value 8 is in the second byte.",
+        (0, 8): "It does move two bytes, but they are neighbours. CuTe looks for values 8 to 15 "
+        "in the second byte. Which bool really lies there?",
         (0,): "16 bits don't fit in one byte.",
     }
     listed = tuple(sorted(require_integers(values)))

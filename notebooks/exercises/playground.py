@@ -50,6 +50,10 @@ def wont_vectorise(text: object) -> None:
         cute.is_static(cute.stride(layout, 1)),
         f"In {layout} the stride along a row has no underscore, so the compiler can't see it.",
     )
+    require(
+        not re.search(r"make_stride\s*\([^()]*,\s*(_1|Int<1>)\s*\)", str(text)),
+        "That is the right stride, but in C++ _1 is a type. A value of it needs braces: _1{}.",
+    )
     other_sizes = str(text)
     for example, other in (48, 40), (64, 72):
         other_sizes = re.sub(rf"(\w\s*[={{]\s*){example}\b", rf"\g<1>{other}", other_sizes)
