@@ -147,7 +147,7 @@ class _SyntaxChecker:
                 self.expression(value, visible)
             case ast.Expr(value=value) if self.is_outside(value) and row_of(self.look_up(value)):
                 name = ast.unparse(value)
-                raise self.program.refuse(node, f"{name} isn't called.", fix=f"Write {name}(...).")
+                raise self.program.refuse(node, f"{name} isn't called.", fix="Add its parentheses.")
             case ast.If(test=test, body=body, orelse=otherwise):
                 self.expression(test, visible)
                 self.block(body, visible)

@@ -24,6 +24,7 @@ class Buffer(Allocation):
     space: Space = "gmem"
     is_read: bool = False
     is_written: bool = False
+    is_dynamic: bool = False  # shared memory whose size the launch gives
     arguments: list["Argument"] = field(default_factory=list)
     skew: int = 0  # the bits by which its start lies past an aligned address
     tensors: dict[str, Tensor] = field(default_factory=dict)  # these name a bare address's element

@@ -17,7 +17,7 @@ from .lineage import cuts
 from .ordering import Clock, mbarrier_of
 from .pending import Pending
 from .race_advice import diagnose_race
-from .store import Store
+from .store import State, Store
 from .synchronizer import Synchronizer
 
 
@@ -71,10 +71,14 @@ class CellFlags:
 
         if self.explained is not None:
             where = where & ~self.explained[self.cells]
+        if not where.any():
+            return
         typed = access.tensor or next(iter(store.buffer.tensors.values()), None)
         noun, bits = ("element", typed.pointer.dtype.storage_bits) if typed else ("byte", 8)
         culprits = Culprits(access, lambda: store.address_of(self.cells), store.unit)
-        self.reporter.flag(kind, where, with_element, noun, culprits, store.unit / bits)
+        cells, chosen = np.broadcast_arrays(self.cells, where)
+        count = store.count_new((kind, self.reporter.line, access.writes), cells[chosen])
+        self.reporter.flag(kind, where, with_element, noun, culprits, count * store.unit / bits)
 
     def outside_argument(self, where: Bools) -> None:
         diagnosis = Diagnosis(
@@ -90,6 +94,9 @@ class CellFlags:
             "Shared memory and registers start with leftovers, and a masked-off copy leaves them.",
             "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
         )
+        if self.access.tensor and (self.store.states[: self.store.spare] == State.EMPTY).all():
+            why = "It starts with leftovers, and nothing at all has been written to it yet."
+            fix = "Copy into it first. In copy(src, dst), the source comes first."
         diagnosis = Diagnosis(" before anything was written there", why, fix)
         self.flag(Kind.UNINITIALIZED, where, lambda _: diagnosis)
 

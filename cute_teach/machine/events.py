@@ -109,6 +109,7 @@ class Load(Move):
     """A load into registers that the kernel keeps for itself."""
 
     reply: Reply = field(default_factory=Reply)
+    is_guess: bool = False  # it starts a compare-and-swap loop, which mends a stale value
 
 
 @dataclass(frozen=True, kw_only=True)

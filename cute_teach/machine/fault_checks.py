@@ -50,7 +50,7 @@ def _check_addresses(access: Access, move: Move, reporter: Reporter) -> Bools:
     addresses = access.addresses
     outside = ((addresses < 0) | (addresses > end - access.bits)) & access.made
     first = start if access.alignment else addresses
-    askew = (first + skew & (width - 1) != 0) & access.made
+    askew = np.broadcast_to((first + skew & (width - 1) != 0) & access.made, outside.shape)
 
     def past_the_end(place: Place) -> Diagnosis:
         address = at_place(addresses, place)
@@ -102,6 +102,8 @@ def _way_in(access: Access) -> str:
         )
     if access.buffer.space == "gmem":
         return "Check the index and the grid against the array's size, and guard a ragged edge."
+    if access.buffer.is_dynamic:
+        return "Check the index, and the launch's shared=, which counts bytes and not elements."
     return "Check the index against the array's size. A layout needs cosize(layout) elements."
 
 
@@ -155,6 +157,13 @@ def flag_stray(stray: Stray, reporter: Reporter) -> None:
                 f"{stray.family} {verb} only {stray.needed}, and the GPU takes the address for one "
                 "in that memory.",
                 "Use a plain load and store, such as a UniversalCopy atom, for this direction.",
+            )
+        if stray.needed in ("local memory", "constant memory"):
+            array = "an array of its own" if "local" in stray.needed else "a __constant__ array"
+            return Diagnosis(
+                f"{verb} outside {array}",
+                "On a GPU that faults, or silently hits whatever lies there.",
+                "Check each index on this line against its array's size.",
             )
         return Diagnosis(
             f"{verb} the address {at_place(stray.addresses, place) % 2**64:#x}, which lies in none "

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from math import ceil
 from typing import TypeAlias
 
 import numpy as np
@@ -151,9 +152,12 @@ class Reporter:
         explain: Callable[[Place], Diagnosis],
         noun: str = "thread",
         culprits: Culprits | None = None,
-        nouns_each: float = 1,
+        count: float | None = None,
     ) -> None:
-        """`where` ends in the axes (block, thread). `explain` gets an index into it."""
+        """`where` ends in the axes (block, thread). `explain` gets an index into it.
+
+        `count` is the number of new cases, where that is not one for each entry of `where`.
+        """
         if not np.any(where):
             return
         where = np.broadcast_to(where, np.broadcast_shapes(np.shape(where), self.lanes.shape))
@@ -164,7 +168,7 @@ class Reporter:
         if noun == "thread":
             self.found[key].count += self._new_threads(key, where)
         else:
-            self.found[key].count += max(int(np.count_nonzero(where) * nouns_each), 1)
+            self.found[key].count += ceil(np.count_nonzero(where) if count is None else count)
         self._flagged_now.add((kind, side))
 
     def _first_case(

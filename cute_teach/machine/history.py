@@ -32,6 +32,10 @@ class History:
         yield from self.updaters.races(places, stamps)
         self.readers.note(places, stamps)
 
+    def guess(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
+        """A read whose value an atomic will check doesn't race with atomics."""
+        return self.writers.races(self._places(cells), stamps)
+
     def update(self, cells: Ints, stamps: Ints) -> Iterator[Race]:
         """An atomic operation races with anything but another."""
         places = self._places(cells)

@@ -180,6 +180,13 @@ class MBarrier:
                 f"of {self.name} that was over before this copy began.",
                 _PARITY,
             )
+        if self.clock.known[(*place, self.column)]:
+            return (
+                f"This thread has waited on {self.name}, but only for an earlier phase than this "
+                "copy's. So the stage is filled again too soon, or this round lacks its wait.",
+                "Have the producer wait until the readers are done with the stage, and the "
+                "readers wait in every round.",
+            )
         return (
             f"Only a wait on {self.name} shows that the copy has arrived, and none is ordered "
             "before this access.",

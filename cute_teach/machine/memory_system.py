@@ -86,13 +86,8 @@ class MemorySystem:
                 "Registers start with leftovers, and a masked-off copy leaves them.",
                 "Clear the fragment or the variable first, or give this use the same predicate.",
             )
-            if line := self.work.stray_shuffle:
-                diagnosis = Diagnosis(
-                    f"{what} an undefined value",
-                    f"The shuffle at line {line} reads from a lane that takes no part in it: one "
-                    "that has returned, that its mask leaves out, or that the block doesn't have.",
-                    "Keep whole warps until the shuffles are done, and give idle lanes a zero.",
-                )
+            if source := self.work.undefined_source:
+                diagnosis = Diagnosis(f"{what} an undefined value", *source)
             self.reporter.flag(Kind.UNINITIALIZED, mask, lambda _: diagnosis)
 
     def move(self, move: Move, mbarrier: int = 0) -> None:
@@ -174,6 +169,7 @@ class MemorySystem:
         store, flags = self.stores[access.buffer], self._flags(access, cells)
         if history := self._history(store):
             check = history.update if isinstance(move, Atomic) else history.read
+            check = history.guess if isinstance(move, Load) and move.is_guess else check
             self._note_races(check(cells, stamps), flags)
             if isinstance(move, BulkCopy) and store.buffer.space == "smem":
                 writers = history.last_writers(cells)

@@ -20,6 +20,7 @@ def diagnose_race(
     (block, thread), other = divmod(stamp & LANE, clock.threads), clock.moment_of(stamp)
     at_once = stamp >> STEP_SHIFT == clock.now
     looped = other.line >= line and clock.may_have_looped_since(stamp)
+    same_warp = thread // WARP == lanes.threads[0, place[-1]] // WARP
     who = lanes.geometry.name_thread(block, thread)
     what = f", {'a byte of ' * (unit < 8)}which {who} {race.verb}"
     what += " in this same statement" if at_once else f" at line {other.line}"
@@ -41,10 +42,10 @@ def diagnose_race(
     else:
         what += " in an earlier round" * looped
         why, fix = _missing_barrier(other, looped)
-        if synchronizer.warp and thread // WARP == lanes.threads[0, place[-1]] // WARP:
-            fix += " For lanes of one warp, __syncwarp() is enough."
-        elif synchronizer.warp:
+        if synchronizer.warp and not same_warp:
             why += " __syncwarp orders only the lanes of its own warp."
+    if same_warp and access.tensor is None and "cute.syncthreads()" in fix:  # real code has it
+        fix += " For lanes of one warp, __syncwarp() is enough."
     if len(sharing := access.buffer.arguments) > 1:
         why += f" {' and '.join(each.name for each in sharing)} lie in the same array."
     return Diagnosis(what, why, fix)

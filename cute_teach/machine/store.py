@@ -1,5 +1,6 @@
 """A buffer's contents during a simulation, in *cells* as wide as the kernel's narrowest access."""
 
+from collections.abc import Hashable
 from enum import IntEnum
 from typing import TypeAlias
 
@@ -70,6 +71,14 @@ class Store:
         self.spare = rows[0] * rows[1] * self.row
         self.states[self.spare] = State.UNDEFINED
         self.written = np.zeros(self.spare + 1 if buffer.space == "gmem" else 0, bool)
+        self._flagged: dict[Hashable, Bools] = {}
+
+    def count_new(self, mistake: Hashable, cells: Ints) -> int:
+        """How many different cells these are, less those already counted for that mistake."""
+        seen = self._flagged.setdefault(mistake, np.zeros(self.spare + 1, bool))
+        new = np.unique(cells[~seen[cells]])
+        seen[new] = True
+        return len(new)
 
     def cells(self, access: Access, valid: Bools, lanes: Lanes) -> Ints:
         """The cells that an access touches, by (call, cell of the operand, block, thread)."""

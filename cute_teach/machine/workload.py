@@ -40,7 +40,7 @@ class Workload(ABC):
     spellings: Spellings = ()
     needs_data: bool = False  # its events depend on the machine's replies
     unpredictable: str = ""  # why no byte of a GPU's output can be foretold
-    stray_shuffle: int = 0  # a line on which a lane reads from one that takes no part
+    undefined_source: tuple[str, str] | None = None  # why an instruction gave no value, and a fix
     inexact: str = ""  # an instruction whose result a GPU may round differently
     doubt: CuteError | None = None  # raised in place of a race, which might be none
     known_findings: list[Finding] = field(default_factory=list)  # what a compiler has noticed

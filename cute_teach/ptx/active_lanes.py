@@ -98,7 +98,7 @@ class Running:
         return self.refusal(
             instruction,
             f"The simulator doesn't run the instruction {instruction.opcode}.",
-            why or "It follows only the PTX that copies, and the code around them, compile to.",
+            why or "It follows arithmetic, copies, barriers and mma.sync, but not all of PTX.",
             "Leave that part out to simulate the rest. compile(...) still gives CuTe's verdict.",
         )
 

@@ -11,11 +11,9 @@ from ..tensors.element_types import unsigned
 from .active_lanes import Acting, Running
 from .bulk_copies import copy_bulk
 from .mbarrier_instructions import track_copies
-from .memory_access import access_to, locate
+from .memory_access import CLUSTERS, access_to, locate
 from .module import Instruction, Register
 from .tensor_copies import copy_box
-
-CLUSTERS = "It follows one block at a time, with no clusters and no multicast."
 
 
 def copy_async(here: Running, instruction: Instruction) -> Acting[None]:

@@ -65,7 +65,7 @@ def update(here: Running, instruction: Instruction) -> Acting[None]:
     operation = find_operation(f"{name}.{parts[-1]}", 1, 2)
     combine = operation.compute if operation else _OWN.get(name)
     if {"acquire", "release", "acq_rel"} & {*parts}:
-        here.unsupported(instruction, FLAGS)
+        work.doubt = here.not_followed(instruction, FLAGS)  # it may order what seems to race
     if not combine or {"v2", "v4", "v8", "b128", "async"} & {*parts}:
         here.unsupported(instruction)
     at = next(i for i, operand in enumerate(instruction.operands) if isinstance(operand, Address))

@@ -6,8 +6,7 @@ from ..algebra.arrays import Bools
 from ..machine.events import BarrierArrival, Event, Sync, WarpArrival
 from ..machine.lanes import distinct
 from .active_lanes import Acting, Running, Wait
-from .async_copies import CLUSTERS
-from .memory_access import FLAGS
+from .memory_access import CLUSTERS, FLAGS
 from .module import Instruction
 
 

@@ -30,6 +30,8 @@ def compute(here: Running, instruction: Instruction, operation: Operation) -> No
     undefined: Sequence[Array | None] = [None] * len(results)
     if here.frame.undefined or operation.is_warp_wide:
         undefined = _undefined_results(here, instruction, operation, sources, values) or undefined
+    if instruction.parts[0] in ("div", "rem") and values[1].dtype.kind in "iu":
+        undefined = [_by_zero(here, instruction, values[1], undefined[0])]
     targets = instruction.results + (CARRY,) * operation.writes_carry
     for target, result, marks in zip(targets, results, undefined, strict=True):
         here.write(target, result, marks)
@@ -61,12 +63,28 @@ def _undefined_results(
         found = _from_idle_lanes(here, operation, values)
         if found is not None:
             if (here.mask & (found != 0)).any():
-                here.batch.work.stray_shuffle = here.line(instruction)
+                here.batch.work.undefined_source = (
+                    f"The shuffle at line {here.line(instruction)} reads from a lane that takes no "
+                    "part: one that has returned, that is not in its mask, or that doesn't exist.",
+                    "Keep whole warps until the shuffles are done, and give idle lanes a zero.",
+                )
             moved = _spread(here, operation, values, marks) if marks[0] is not None else [0]
             return [np.bitwise_or(found, moved[0]), np.zeros((1, 1), bool)][
                 : len(operation.results)
             ]
     return _spread(here, operation, values, marks) if any(x is not None for x in marks) else None
+
+
+def _by_zero(
+    here: Running, instruction: Instruction, divisor: Array, marks: Array | None
+) -> Array | None:
+    if not (zero := here.mask & (divisor == 0)).any():
+        return marks
+    here.batch.work.undefined_source = (
+        f"Line {here.line(instruction)} divides an integer by zero.",
+        "Check the divisor, or keep those threads away with an if.",
+    )
+    return np.asarray(np.bitwise_or(zero * all_set(divisor.dtype), 0 if marks is None else marks))
 
 
 def _from_idle_lanes(here: Running, operation: Operation, values: list[Array]) -> Array | None:

@@ -6,7 +6,7 @@ to, but for a loop's next round, and what follows a loop ranks above all that is
 """
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 from .module import Function, Instruction, Register, Scalar, Symbol
@@ -89,6 +89,19 @@ class Flow:
                     reads[start] |= reads[child] - writes[start]
                 has_grown |= len(reads[start]) > count
         return reads[0]
+
+    @cached_property
+    def guesses(self) -> set[Instruction]:
+        """The loads that give a compare-and-swap of the same address its first expected value."""
+        code, found = self.function.code, set[Instruction]()
+        for swap in (each for each in code if each.parts[0] == "atom" and "cas" in each.parts):
+            address, expected = swap.operands[1], {swap.operands[2]}
+            for each in reversed(code[: code.index(swap)]):
+                if each.parts[0] == "mov" and expected & {*each.results}:
+                    expected |= {*each.sources}
+                elif each.parts[0] == "ld" and expected & {*each.results}:
+                    found |= {each} if each.operands[1] == address else set()
+        return found
 
     def is_read(self, result: Scalar) -> bool:
         return any(result in each.sources for each in self.function.code)

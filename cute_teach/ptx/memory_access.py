@@ -138,6 +138,7 @@ def _require_plain(here: Running, instruction: Instruction, nbytes: int) -> None
 
 
 FLAGS = "It doesn't follow the ordering of threads by fences and flags in memory, only by barriers."
+CLUSTERS = "It follows one block at a time, with no clusters and no multicast."
 
 
 def _own_bytes(
@@ -167,7 +168,8 @@ def load(here: Running, instruction: Instruction) -> Acting[None]:
         undefined: Bools | None = None
         if region.buffer:
             access = _plain_access(here, instruction, region, nbytes, offsets, mask)
-            yield (event := Load(here.line(instruction), mask, access, None))
+            is_guess = instruction in here.frame.flow.guesses
+            yield (event := Load(here.line(instruction), mask, access, None, is_guess=is_guess))
             data, undefined = event.reply.data, event.reply.undefined
         elif not (
             mask := (yield from _own_bytes(here, instruction, region, mask, offsets, nbytes))
@@ -244,6 +246,15 @@ def move_matrices(here: Running, instruction: Instruction) -> Acting[None]:
         else:
             yield (event := Load(here.line(instruction), here.mask, access, None, op))
             here.write_bytes(instruction.results, word, event.reply.data, event.reply.undefined)
+
+
+def map_to_block(here: Running, instruction: Instruction) -> Acting[None]:
+    """`mapa`. Each block is a cluster of its own, so rank 0 is this block."""
+    (target,), (address, rank) = instruction.results, instruction.sources
+    if (here.mask & (here.integers(rank) != 0)).any():
+        here.unsupported(instruction, CLUSTERS)
+    here.write(target, here.read(address, type_of(instruction)))
+    yield from ()
 
 
 def is_in_space(here: Running, instruction: Instruction) -> Acting[None]:

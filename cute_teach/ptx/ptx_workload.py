@@ -172,11 +172,13 @@ def _place_shared(
             label += "'"
         nbytes = variables[names[0]].nbytes or dynamic_bytes
         buffer = Buffer(nbytes, name=label, space="smem", is_written=True)
+        buffer.is_dynamic = names is dynamic
         align = max(16 if names is dynamic else 1, *(variables[name].align for name in names))
         addresses.symbols |= dict.fromkeys(names, addresses.add_shared(buffer, align))
         tensors[label], is_declared = describe_array(buffer, source, usual)
         buffer.tensors = {label: tensors[label]} if is_declared else {}
-    require_shared_room(kernel.name, addresses.shared_end - FIRST_SHARED_BYTE)
+    unused = 0 if dynamic else dynamic_bytes
+    require_shared_room(kernel.name, addresses.shared_end - FIRST_SHARED_BYTE + unused)
     return tensors
 
 

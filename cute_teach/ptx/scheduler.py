@@ -40,7 +40,8 @@ def _nothing(here: Running, instruction: Instruction) -> Acting[None]:
 
 def _trap(here: Running, instruction: Instruction) -> Acting[None]:
     said = "".join(text for _, text in here.batch.printed[-1:]).strip()
-    why = f"The kernel printed this last: {said:.300}" if said else ""
+    why = "The compiler also puts a trap in place of undefined code, such as a use of nullptr."
+    why = f"The kernel printed this last: {said:.300}" if said else why
     here.refuse(instruction, f"{here.first_thread()} reaches a trap, which stops the kernel.", why)
 
 
@@ -51,6 +52,7 @@ _HANDLERS: dict[str, Callable[[Running, Instruction], Acting[Wait | None]]] = {
     "ldmatrix": memory_access.move_matrices,
     "stmatrix": memory_access.move_matrices,
     "isspacep": memory_access.is_in_space,
+    "mapa": memory_access.map_to_block,
     "atom": atomics.update,
     "red": atomics.update,
     "cp": async_copies.copy_async,
@@ -136,7 +138,10 @@ class Scheduler:
                         self._push(frame, index + 1, running.mask & ~here.mask)
                     return
             except UnknownRegisterError as error:
-                here.refuse(instruction, f"The simulator doesn't know the value of {error}.")
+                why = "Only a cooperative launch sets it, for grid.sync()." * (
+                    "envreg" in str(error)
+                )
+                here.refuse(instruction, f"The simulator doesn't know the value of {error}.", why)
             index += 1
             if not is_alone and (
                 self.is_stirred or index in frame.flow.blocks or self._meets(frame, index)

@@ -18,6 +18,9 @@ _PLAIN_CUDA = [
         r" A layout needs.*|, use a _ZFILL atom|, such as a UniversalCopy atom,",
         "",
     ),
+    (", and a masked-off copy leaves them", ""),
+    ("Copy or clear it first.*", "Write it first, and put a barrier between if others do that."),
+    ("Clear the fragment or the variable first.*", "Give the variable a value on every path."),
     (
         r": cute\.ceil_div.*(?=\.)",
         "",

@@ -68,7 +68,8 @@ def require_one_call(atom: Copy_Atom, src: Tensor, dst: Tensor) -> None:
                 f"One call of {atom.brief} moves {values} values, but the {side} has "
                 f"{size(tensor)} for it, as {to_text(tensor.shape)}.",
                 why="C++ would move the whole vector anyway, whatever else lies in its place.",
-                fix="Cut tiles of the same shape, and partition them alike.",
+                fix="Cut tiles of the same shape, and partition them alike. For registers that "
+                "another partition made, use retile_S or retile_D.",
             )
 
 
@@ -78,7 +79,8 @@ def require_same_rank(*tensors: Mapping | None) -> None:
         raise CuteError(
             f"The shapes {' and '.join(to_text(t.shape) for t in given)} differ in rank.",
             why="With an atom, copy pairs mode 0 with mode 0 and loops over the rest together.",
-            fix="Slice away the extra mode, as in t[None, None, None, stage].",
+            fix="Partition both sides, or retile registers that another partition made. Slice away "
+            "a mode of stages, as in t[None, None, None, stage].",
             assertion="CopyAtom rank-mismatch.",
         )
 

@@ -85,6 +85,9 @@ def test_results(body, go):
         ("extern __shared__ int more[];\n more[t] = 1; // outside-allocation\n out[t] = 1;",
          "shared="),
         ("if (t < 32) out[32 * blockIdx.x + t] = 1; // missing-blocks", "out[32]"),
+        ("out[t] = 7 / (in[t] - 9); // uninitialized", "divides an integer by zero"),
+        ("int own[4] = {1, 2, 3, 4};\n own[in[t] % 5] += 1; // outside-allocation\n"
+         "out[t] = own[0] + own[3];", "outside an array of its own"),
         ("out[t] = 0; if (t >= 20) return;\n"
          "out[t] = __shfl_xor_sync(~0u, in[t], 16); // uninitialized",
          "a lane that takes no part"),
@@ -107,6 +110,30 @@ def test_a_finding_has_the_users_line_and_the_elements_name(body, names):
 def test_no_block_is_missed_that_would_itself_be_a_mistake(body, outputs):
     run = build(body)[0].simulate(*arrays(outputs), grid=2, block=512)
     assert run.findings == [] and run.partly_written
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [
+        ("int v = *out, w;\n do { w = v; v = atomicCAS(out, w, max(t, w)); } while (w != v);", []),
+        ("cuda::atomic_ref<int, cuda::thread_scope_device>(*out).fetch_max(t);", []),
+        ("atomicCAS(out, 0, 63); out[1 + t] = out[0];", ["race"]),
+    ],
+)
+def test_atomics_race_only_with_a_plain_access_that_none_of_them_checks(body, kinds):
+    source, result = arrays(65)
+    run = build(body, "#include <cuda/atomic>")[0].simulate(source, result, grid=1, block=64)
+    assert [finding.kind for finding in run.findings] == kinds and result[0] == 63
+
+
+def test_an_element_is_counted_once_however_often_it_is_hit():
+    kernel, _ = build("for (int n = 0; n < in[3]; ++n) { out[t % 4] = n; __syncthreads(); }")
+    assert [f.count for f in kernel.simulate(*arrays(4), block=64).findings] == [4]
+
+
+def test_shared_memory_past_any_gpus_is_refused_even_if_unused():
+    with pytest.raises(cute.CuteError, match="1,000,000 bytes of shared memory"):
+        build("out[t] = 1;")[0].simulate(*arrays(64), block=64, shared=10**6)
 
 
 def test_an_instruction_in_a_wrapper_is_cited_where_that_is_called():
