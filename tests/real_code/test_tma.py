@@ -123,10 +123,9 @@ def test_a_mistake_is_found_and_explained(mistake, kind, marked, cause):
     assert found.kind == kind and cause in " ".join(found.message.split())
 
 
-def test_cutlasss_pipeline_is_refused_by_name():
-    _, b, load, _ = copies()
-    with pytest.raises(cute.CuteError, match=r"mapa\.shared::cluster"):
-        cute.cpp_kernel(PIPELINE).simulate(load, b, block=160)
+def test_cutlasss_own_pipeline_runs():
+    a, b, load, _ = copies()
+    assert cute.cpp_kernel(PIPELINE).simulate(load, b, block=160).findings == [] and (a == b).all()
 
 
 @pytest.mark.parametrize("seed", range(len(TILINGS)))
