@@ -199,7 +199,10 @@ def last_transpose(kernel: object) -> str:
     require_whole_sectors(run, a.nbytes)
     taken, ideal = run.costs.wavefronts, sum(c.ideal for c in run.costs if _is_counted_shared(c))
     if taken > ideal:
-        return f"Shared memory takes {taken} wavefronts, where {ideal} would do. Try a swizzle."
+        return (
+            f"Shared memory takes {taken} wavefronts, where {ideal} would do. Try a swizzle, "
+            "and with it a warp that reads only 8 rows at a time."
+        )
     return "It has no bank conflicts either."
 
 
