@@ -120,8 +120,11 @@ def _add(cost: Cost, move: Move, access: Access, valid: Bools, lanes: Lanes) -> 
         cost.instructions, cost.count = cost.instructions + whole_batch(move.mask[None, None]), None
         return
     threads, op = lanes.geometry.threads, cost.op
+    # A cp.async that reads part of a vector comes in single bytes, yet is one instruction.
+    calls = slice(1 if access.alignment else None)
     addresses, active = np.broadcast_arrays(
-        by_warp(access.addresses + access.buffer.skew >> 3, threads), by_warp(valid, threads)
+        by_warp(access.addresses[calls] + access.buffer.skew >> 3, threads),
+        by_warp(valid[calls], threads),
     )
     cost.instructions += whole_batch(np.count_nonzero(active, axis=-1) > 0)
     # An element smaller than a byte is read, changed and written back, as the compiler sees fit.
@@ -133,6 +136,8 @@ def _add(cost: Cost, move: Move, access: Access, valid: Bools, lanes: Lanes) -> 
         cost.ideal += whole_batch(ideal_wavefronts(op, addresses, active))
     else:
         target = move.dst if move.op and move.op.is_async else None
-        into = by_warp(target.addresses + target.buffer.skew >> 3, threads) if target else None
+        into = None
+        if target:
+            into = by_warp(target.addresses[calls] + target.buffer.skew >> 3, threads)
         cost.count += whole_batch(count_sectors(op, addresses, active, into))
         cost.ideal += whole_batch(ideal_sectors(op, addresses, active))
