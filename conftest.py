@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,15 @@ def pytest_configure(config):
     config.add_cleanup(patch.undo)
     if config.getoption("--forbid-skips"):
         config.pluginmanager.register(ForbidSkips())
+
+
+def pytest_collection_modifyitems(items):
+    """Without the DSL its lesson must still run, but it prints other text and can judge nothing."""
+    if not find_spec("nvidia_cutlass_dsl"):
+        items[:] = [item for item in items if "[20_python_dsl" not in item.name]
+        for item in items:
+            if item.path.name == "20_python_dsl.ipynb":
+                item.options["check"] = False
 
 
 def pytest_runtest_setup(item):

@@ -7,8 +7,8 @@ import cute_teach as cute
 
 # By an element's bytes: the tile in vectors (down, across), the threads that share one square of
 # it, and the registers that a thread needs.
-TRANSPOSE_TUNING = {1: (16, 8, 2, 64), 2: (16, 16, 1, 64), 4: (16, 16, 1, 40)}
-COPY_TUNING = (8, 256), 8  # the tile, and the blocks on one multiprocessor
+TRANSPOSE_TUNING = {1: (16, 16, 2, 64), 2: (16, 16, 1, 64), 4: (16, 32, 1, 40)}
+COPY_TUNING = (4, 256), 8  # the tile, and the blocks on one multiprocessor
 SHARED_BYTES, RESERVED_BYTES = 228 * 1024, 1024  # of a multiprocessor, and for each block on it
 REGISTERS, THREADS, MOST_BLOCKS_ALONG_Y = 65536, 2048, 65535
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..algebra.arrays import Bools, Bytes, Ints
 from ..tensors.copy_ops import CopyOp
@@ -36,6 +37,7 @@ class Access:
     counted_as: tuple[str, int] | None = None  # the (instruction, bits) that it is merged into
     label: str = ""  # the name of the argument that it probably belongs to
     alignment: int = 0  # the bits that `start` must be a multiple of, if more than `bits`
+    may_spill: bool = False  # the hardware itself goes a few bytes past the argument's rows
 
     @cached_property
     def addresses(self) -> Ints:
@@ -126,6 +128,7 @@ class BulkCopy(Move):
 
     barrier: Access | None = None
     nbytes: int = 0
+    convert: Callable[[NDArray[np.uint32]], NDArray[np.uint32]] | None = None  # on the way
 
 
 @dataclass(frozen=True)

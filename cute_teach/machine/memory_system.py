@@ -116,7 +116,7 @@ class MemorySystem:
         store = self.stores[access.buffer]
         cells = store.cells(access, valid, self.lanes)
         is_known = self.reporter.has_just_flagged(Kind.OUTSIDE_TENSOR, access)
-        if store.buffer.arguments and not is_known:
+        if store.buffer.arguments and not (is_known or access.may_spill):
             self._flags(access, cells).outside_argument(~store.inside(access, cells))
         return cells
 
@@ -130,6 +130,9 @@ class MemorySystem:
             values, states = self._load(move, move.src, cells[0], stamps)
         else:
             values, states = self._given(move)
+        if isinstance(move, BulkCopy) and move.convert:
+            words = move.convert(np.moveaxis(values, 1, -1).copy().view(np.uint32))
+            values = np.moveaxis(words.view(values.dtype), -1, 1)
         if _repacks_bools(move):
             states = State.UNDEFINED
         elif move.op and move.op.is_warp_wide:

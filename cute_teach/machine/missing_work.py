@@ -143,7 +143,7 @@ def _reached(move: Move, access: Access, store: Store, lanes: Lanes) -> tuple[In
     """The cells of one side of a move, and which of them lie inside its tensor."""
     unheard = Reporter({})
     unheard.begin(lanes, move.line)
-    alone = Move(move.line, move.mask, *((None, access) if access.writes else (access, None)))
+    alone = replace(move, src=None, plan=None) if access.writes else replace(move, dst=None)
     cells = store.cells(access, check_faults(alone, unheard)[0], lanes)
     inside = store.inside(access, cells) & (cells != store.spare)
     if access.tensor and any(may_stick_out(cut).any() for cut in cuts(access.tensor)):

@@ -26,8 +26,11 @@ def diagnose_race(
     what += " in this same statement" if at_once else f" at line {other.line}"
     if other.line == line and not (at_once or looped) and access.tensor is None:
         why = "The line reads and then writes, and another thread may do so in between."
-        fix = "To update one place from several threads, use an atomic such as atomicAdd. Else "
-        fix += "read into a variable, and put cute.syncthreads() before the write."
+        fix = (
+            "If several threads are meant to update one place, use an atomic such as atomicAdd. "
+            "Else give each its own index, write to a second array, or read into a variable and "
+            "put cute.syncthreads() before the write."
+        )
     elif block != lanes.first + place[-2]:
         why = "Blocks run in any order, and no barrier orders them."
         fix = "Give each block its own elements: check the tile and the grid."

@@ -5,10 +5,12 @@ from itertools import product
 from math import gcd
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..algebra.arrays import Bools, Ints
 from ..machine.events import Access, BulkCopy
 from ..machine.lanes import distinct
+from ..tensors.element_types import tfloat32_t
 from .active_lanes import Acting, Running
 from .address_space import TensorMap
 from .bulk_copies import barriers_of, column, each_thread
@@ -39,7 +41,7 @@ def copy_box(here: Running, instruction: Instruction) -> Acting[None]:
         ):
             if region.buffer and (mask := mask & lanes.mask & (maps == address)).any():
                 tensor_map, blocks = _tensor_map(here, instruction, address), column(mask, thread)
-                box = _Box(tensor_map, [column(entry, thread) for entry in corner])
+                box = _Box(tensor_map, [column(entry, thread) for entry in corner], stores)
                 if stores and any((blocks & (entry < 0)).any() for entry in box.corner):
                     here.refuse(instruction, "A TMA store can't start at a negative coordinate.")
                 tile = access_to(
@@ -53,6 +55,7 @@ def copy_box(here: Running, instruction: Instruction) -> Acting[None]:
                     only=thread,
                     barrier=barrier and replace(barrier, active=mask[None]),
                     nbytes=tensor_map.descriptor.box_bytes,
+                    convert=_to_tf32 if box.rounds else None,
                 )
 
 
@@ -73,10 +76,16 @@ def _tensor_map(here: Running, instruction: Instruction, address: int) -> Tensor
     return found
 
 
+def _to_tf32(words: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """A load rounds floats to the nearest with 10 bits of fraction, and has one NaN."""
+    rounded = (words + 0xFFF + (words >> 13 & 1)) & 0xFFFF_E000
+    return np.where(np.isnan(words.view(np.float32)), 0x7FFF_E000, rounded).astype(np.uint32)
+
+
 class _Box:
     """The pieces of a box in their order in shared memory, before any swizzle."""
 
-    def __init__(self, tensor_map: TensorMap, corner: list[Ints]) -> None:
+    def __init__(self, tensor_map: TensorMap, corner: list[Ints], stores: bool) -> None:
         self.map, self.corner = tensor_map, corner
         descriptor = tensor_map.descriptor
         self.element = descriptor.dtype.bits // 8
@@ -87,7 +96,12 @@ class _Box:
         self.within = np.indices(extents[::-1]).reshape(len(extents), -1, 1, 1)[::-1]
         self.within[0] *= per_piece
         self.inside: Bools = np.ones(self.within.shape[1:], bool)  # by (piece, block, thread)
-        for start, within, extent in zip(corner, self.within, descriptor.shape, strict=True):
+        # A store doesn't cut 16 bytes: it writes on into the row's padding.
+        edge = descriptor.shape[0] + stores * (-descriptor.shape[0] % (_PIECE // self.element))
+        self.spills = edge > descriptor.shape[0]
+        self.rounds = descriptor.dtype == tfloat32_t and not stores
+        shape = edge, *descriptor.shape[1:]
+        for start, within, extent in zip(corner, self.within, shape, strict=True):
             if start.min() < 0 or start.max() + within.max() >= extent:
                 self.inside = self.inside & (start + within >= 0) & (start + within < extent)
 
@@ -98,6 +112,9 @@ class _Box:
         assert self.map.pointer.argument
         buffer = self.map.pointer.argument.buffer
         access = access_to(here, buffer, writes, _OP, self.piece, np.asarray(start), blocks)
+        if self.spills:  # after the last row, an allocation's padding is no part of the array
+            is_padding = self.corner[0] + self.within[0] >= self.map.descriptor.shape[0]
+            self.inside = self.inside & ~(is_padding & (start + offsets >= buffer.nbytes))
         return replace(
             access,
             offsets=8 * np.asarray(offsets)[:, None],
@@ -105,13 +122,19 @@ class _Box:
             argument=self.map.pointer.argument,
             label="",
             alignment=8 * _PIECE,
+            may_spill=self.spills,
         )
 
     def in_shared(self, tile: Access) -> Access:
-        """The swizzle acts on the address itself, wherever the tile starts."""
-        start = np.asarray(tile.start + tile.buffer.skew) >> 3
-        addresses = start + self.piece * np.arange(self.within.shape[1])[:, None, None]
-        if swizzle := self.map.descriptor.swizzle:
+        """The swizzle acts on the address itself, wherever the tile starts.
+
+        A row that is narrower than the swizzle is padded to its width.
+        """
+        start, swizzle = np.asarray(tile.start + tile.buffer.skew) >> 3, self.map.descriptor.swizzle
+        row_bytes = self.map.descriptor.box[0] * self.element
+        row, byte = np.divmod(self.piece * np.arange(self.within.shape[1]), row_bytes)
+        addresses = start + (row * (swizzle or row_bytes) + byte)[:, None, None]
+        if swizzle:
             addresses = addresses ^ ((addresses >> 3) & (swizzle - _PIECE))
         tile = replace(
             tile, offsets=8 * (addresses - start)[:, None], alignment=8 * _SHARED_ALIGNMENT

@@ -44,7 +44,7 @@ def padded_tensor(rng, dtype, shape, order):
     return cute.make_tensor(cute.make_gmem_ptr(dtype, array), layout), array
 
 
-def boxes_case(seed):
+def boxes_case(seed, ties=False):
     """Any box, at corners that may lie before the tensor, past it and off the grid of boxes."""
     rng = random.Random(seed)
     rank, swizzle_bits, dtype = 1 + seed % 5, seed // 5 % 4, rng.choice(TYPES)
@@ -53,7 +53,9 @@ def boxes_case(seed):
     box = [row * vector, *(rng.randint(2, (0, 19, 5, 3, 3)[rank - 1]) for _ in range(rank - 1))]
     shape = [rng.randint(extent // 2 + 1, 5 * extent // 2) for extent in box]
     shared = cute.composition(cute.Swizzle(swizzle_bits, 4, 3), cute.Layout(tuple(box)))
-    (source, _), (target, stored) = (padded_tensor(rng, dtype, shape, range(rank)) for _ in OPS)
+    (source, given), (target, stored) = (padded_tensor(rng, dtype, shape, range(rank)) for _ in OPS)
+    if ties:  # floats that lie halfway between two of tf32's
+        given.view(np.uint32)[:] = given.view(np.uint32) & 0xFFFF_E000 | 0x1000
     load, store = map(cute.make_tma_copy, OPS, (source, target), (shared, shared))
     assert load.descriptor.box == tuple(box)
 
@@ -112,7 +114,12 @@ def tiles_case(seed):
     )
 
 
-CASES = {"boxes": (boxes_case, 100), "tiles": (tiles_case, 12)}  # with the number of seeds
+def ties_case(seed):
+    return boxes_case((24, 84)[seed], ties=True)  # these seeds draw tfloat32_t
+
+
+# With the number of seeds.
+CASES = {"boxes": (boxes_case, 100), "tiles": (tiles_case, 12), "ties": (ties_case, 2)}
 
 
 def doubtful_descriptor(seed):

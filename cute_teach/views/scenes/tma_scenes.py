@@ -221,6 +221,9 @@ def _tile_panel(tiling: _Tiling, chosen: tuple[int, ...], fate: str) -> tuple[Pa
     turn = grid.place(moved)
     shared: Layout = plain_layout(atom.smem_layout)
     byte = offsets(shared)[tiling.order][turn] * width
+    row_bytes = descriptor.box[0] * width
+    padding = max(descriptor.swizzle - row_bytes, 0)  # TMA fills a narrow row up to its swizzle
+    byte = byte + turn % atom.src_values // descriptor.box[0] * padding
     byte = swizzle_of_rows(descriptor.swizzle or ALIGNMENT)(byte)
 
     at = [i * step + along for i, step, along in zip(chosen, tiling.tile, indices, strict=True)]
