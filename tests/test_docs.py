@@ -12,7 +12,7 @@ import cute_teach as cute
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Its one block is JupyterHub's configuration, which tools/check_jupyterhub.py runs.
+# Its blocks need a hub or a course folder: see tools/check_jupyterhub.py and tests/course.
 WITH_EXAMPLES = [p for p in PAGES if "```python" in p.read_text("utf-8") and p.stem != "teaching"]
 
 

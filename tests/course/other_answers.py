@@ -577,6 +577,7 @@ ANSWERS = {
             ([("(columns, _1", "(64, _1")], "any other width"),
             ("mended_layout = '(48,64):(64,_1)'", "any other width"),
             ([("_1{}", "1")], "no underscore"),
+            ([("_1{}", "_1")], "braces"),
         ],
         "right_but_slow": [
             ([("_16, _8>, Stride<_8", "_64, _2>, Stride<_2")], RIGHT),
