@@ -17,7 +17,6 @@ _OPTIONS = (
     "-std=c++17",
     "-default-device",
     "-DNDEBUG",
-    "-w",
     "-no-cache",  # NVRTC's own cache would double ours, and start the driver in its process
 )
 _ACCESS = re.compile(
@@ -43,6 +42,7 @@ class Compiled:
     arch: str
     ptx: str
     cubin: Path | None  # the machine code, of which a `compute_` architecture has none
+    warnings: str = ""  # as `own_warnings` lists them
 
     @property
     def instructions(self) -> Counter[tuple[str, int]]:
@@ -119,11 +119,11 @@ def compile_source(
     """
     toolchain, headers = find_toolchain(), headers_key(source, options)
     key = digest(str(identity or source), arch, _OPTIONS, tuple(options), headers)
-    cubin, ptx = path_for(f"{key}.cubin"), path_for(f"{key}.ptx")
-    if not (cubin.exists() and ptx.exists()):
+    ptx, cubin, warnings = paths = [path_for(f"{key}.{kind}") for kind in ("ptx", "cubin", "log")]
+    if not all(path.exists() for path in paths):
         includes = [f"-I{folder}" for folder in (mended_headers(), *toolchain.includes)]
         outputs = run_nvrtc(source, [*_OPTIONS, f"-arch={arch}", *includes, *options], headers)
-        for path, contents in zip((ptx, cubin), outputs, strict=True):
+        for path, contents in zip(paths, outputs, strict=True):
             keep(path, contents)
     machine_code = None if arch.startswith("compute_") else cubin
-    return Compiled(arch, ptx.read_text(encoding="utf-8"), machine_code)
+    return Compiled(arch, ptx.read_text("utf-8"), machine_code, warnings.read_text("utf-8"))

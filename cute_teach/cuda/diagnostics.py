@@ -8,8 +8,17 @@ FILE_NAME = "kernel.cu"
 _FIRST_ERROR = re.compile(
     r"^\S[^\n]*?error[^:\n]*: (?P<message>.*)(?P<details>(?:\n .*)*)", re.MULTILINE
 )
+_WARNING = re.compile(
+    r"^(?:\S+.*?\(\d+\): (?:warning|note #3287)|Remark:|ptxas.*warning).*\n?(?: .*\n|\n)*", re.M
+)
 
 _FIXES = {
+    r'.*"__(shfl(_up|_down|_xor)?|ballot|any|all)" is undefined': "Since Volta, its name ends in "
+    "_sync and a mask of lanes comes first, as in __shfl_down_sync(0xffffffff, x, 1).",
+    r'.*"curand\w*" is undefined': "cuRAND isn't here. Make the random numbers with NumPy, and "
+    "pass them as an array.",
+    r".*[/\\](thrust|cub[/\\]device)[/\\]": "That header is for a host. Of CUB, include only the "
+    "parts for blocks and warps, such as <cub/block/block_reduce.cuh>.",
     r".*cannot open source file": "Delete that #include if only a host needs it, or else put the "
     "header in the current folder.",
     r".*unable to obtain mapped memory": "Free some memory, and 1 GB in the temporary folder.",
@@ -25,6 +34,16 @@ class CompileError(CuteError):
 
     log = ""
     cpp_line = 0
+
+
+def without_warnings(log: str) -> str:
+    return _WARNING.sub("", log)
+
+
+def own_warnings(log: str) -> str:
+    """Those on the source's own lines, each as `line: #number-D: message`."""
+    found = re.findall(rf"(?m)^{FILE_NAME}\((\d+)\): warning (.*)", log)
+    return "".join(f"{line}: {message}\n" for line, message in found)
 
 
 def first_report(log: str) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..algebra.errors import CuteError
-from .diagnostics import FILE_NAME, explain_log
+from .diagnostics import FILE_NAME, explain_log, own_warnings, without_warnings
 from .toolchain import find_toolchain, load_nvrtc
 from .worker import Worker, WorkerDiedError
 
@@ -19,8 +19,8 @@ _workers: dict[int, Worker] = {}
 _locks: dict[int, threading.Lock] = {}
 
 
-def run_nvrtc(source: str, options: list[str], headers_key: str) -> tuple[bytes, bytes]:
-    """The PTX and the machine code, which is empty for a `compute_` architecture.
+def run_nvrtc(source: str, options: list[str], headers_key: str) -> tuple[bytes, bytes, bytes]:
+    """The PTX, the machine code (empty for a `compute_` architecture) and the warnings.
 
     NVRTC doesn't notice that a header it precompiled has changed, so `headers_key` must.
     """
@@ -57,8 +57,8 @@ def stop_compiler() -> None:
 
 def _compile(
     library: Path, source: str, options: list[str], folder: Path, precompiled: Path
-) -> tuple[bytes, bytes] | str:
-    """Runs in the worker. Returns the PTX and the machine code, or the log of the errors."""
+) -> tuple[bytes, bytes, bytes] | str:
+    """Runs in the worker. Returns what `run_nvrtc` does, or the log of the errors."""
     load_nvrtc(library)
     from cuda.bindings import nvrtc
 
@@ -76,9 +76,10 @@ def _compile(
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), FILE_NAME.encode(), 0, [], [])
     try:
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [*map(os.fsencode, options)])
+        log = fetch("ProgramLog").decode(errors="replace").rstrip("\0")
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-            return fetch("ProgramLog").decode(errors="replace").rstrip("\0")
-        return fetch("PTX").rstrip(b"\0"), fetch("CUBIN")
+            return without_warnings(log)
+        return fetch("PTX").rstrip(b"\0"), fetch("CUBIN"), own_warnings(log).encode()
     finally:
         nvrtc.nvrtcDestroyProgram(program)
         oldest_first = sorted(precompiled.parent.glob("*/*.pch"), key=os.path.getmtime)

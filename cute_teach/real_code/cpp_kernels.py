@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..algebra.errors import CuteError
 from ..cuda.compiler import Compiled
@@ -10,13 +11,17 @@ from ..cuda.diagnostics import CompileError
 from ..cuda.edited_source import clean_source
 from ..cuda.ptx_job import SIMULATED, CppJob
 from ..kernel import BaseKernel, Request
+from ..ptx.ptx_workload import PtxWorkload
 from ..tensors.element_types import ElementType
 from ..tensors.source_text import to_cpp
 from .device_code import HELPERS, device_code, host_code, is_for_device, without_macros
 from .entry import NAME, Entry
 from .mismatches import explain_call
 from .outline import declarations
+from .own_types import own_types
 from .signature import Signature, words
+from .slips import HOST_FUNCTION, HOST_VARIABLE, UNFILLED, Slips
+from .wrapping import unwrapped
 
 _LOOKS_LIKE_CUTE = re.compile(r"\b(cute|cutlass|Tensor|Layout|make_tensor|half_t|Int)\b")
 _DEFINE_BEFORE_CUTE = re.compile(
@@ -27,10 +32,15 @@ _UNKNOWN_NAME = re.compile("is undefined|not a template|no member|must be a clas
 
 class CppFile:
     def __init__(self, source: str) -> None:
-        self.source = clean_source(source)
+        self.source = clean_source(unwrapped(source) if isinstance(source, str) else source)
         self.declarations = list(declarations(self.source))
         self.left_out = list(host_code(self.declarations, self.source))
         self.kernels = [found for each in self.declarations if (found := Signature.read(each))]
+        if re.fullmatch(r"[^\n;{]+\.(cuh?|[ch]pp|cc|h)", source.strip()):
+            raise CuteError(
+                f"{source.strip()!r:.200} is a file's name, and the C++ itself is needed.",
+                fix=f"Read it: cpp_kernel(open({source.strip()!r:.200}).read()).",
+            )
         if not self.kernels:
             raise CuteError(
                 "This C++ defines no __global__ function.",
@@ -91,7 +101,8 @@ class CppKernel(BaseKernel):
 
     def _job(self, request: Request) -> CppJob:
         fitting = (each for each in self.overloads if each.takes(len(request.args)))
-        entry = Entry(next(fitting, self.overloads[0]), self.template, request.args)
+        types = dict(own_types(self.file.declarations))
+        entry = Entry(next(fitting, self.overloads[0]), self.template, request.args, types)
         return _FileJob(
             name=self.name,
             memory=entry.memory,
@@ -114,17 +125,34 @@ class CppKernel(BaseKernel):
 class _FileJob(CppJob):
     file: CppFile
     entry: Entry
+    _warnings: str = ""  # of the latest compile
 
     @property
     def code(self) -> Sequence[str]:
         return *super().code, self.entry.source()
 
+    @cached_property
+    def _slips(self) -> Slips:
+        kept = [each for each in self.file.declarations if each not in self.file.left_out]
+        return Slips(self.source, kept, self.file.left_out, self.entry.kernel)
+
+    @cached_property
+    def work(self) -> PtxWorkload:
+        work = super().work
+        self._slips.refuse(self._warnings, UNFILLED)
+        work.known_findings += self._slips.unset_variables(self._warnings)
+        return work
+
     def compile(self, arch: str) -> Compiled:
         try:
-            return self._compile_with_or_without_cute(arch)
+            compiled = self._compile_with_or_without_cute(arch)
         except CompileError as error:
             self.file.advise(error)
             raise explain_call(error, self.entry).with_traceback(None) from None
+        self._warnings = compiled.warnings
+        for mark in HOST_FUNCTION, HOST_VARIABLE:
+            self._slips.refuse(compiled.warnings, mark)
+        return compiled
 
     def _compile_with_or_without_cute(self, arch: str) -> Compiled:
         """An excerpt, which has no #include, is given CuTe's names if it needs them.
@@ -132,7 +160,7 @@ class _FileJob(CppJob):
         Plain CUDA is not: it compiles sooner without, and may have its own `Tile` or `X`.
         """
         source, entry = self.source, self.entry
-        text = device_code(source, self.file.left_out, entry.kernel)
+        text = device_code(source, self.file.left_out, entry.kernel, self._slips.insertions())
         generated = set(words(entry.source())) - set(words(entry.template))
         text += without_macros(source, generated) + entry.source()
         is_excerpt = not re.search(r"#\s*include", source)

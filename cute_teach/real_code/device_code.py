@@ -4,7 +4,7 @@ Every line keeps its number.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .outline import FileScopeItem, blanked, code_only, outermost
 from .signature import GRID_CONSTANT, Signature, is_global, words
@@ -18,7 +18,7 @@ _ONLY_ON_HOST = re.compile(
     re.VERBOSE,
 )
 _DIRECTIVE = re.compile(r"(^[ \t]*#(?!\s*pragma)(?:\\\n|.)*)|[^\n]", re.MULTILINE)
-_MACRO = re.compile(r"#\s*define\s+(\w+)((?:\\\n|.)*)")
+MACRO = re.compile(r"#\s*define\s+(\w+)((?:\\\n|.)*)")
 
 # The generated entry calls the kernel, so that C++ itself deduces and converts its arguments.
 _AS_DEVICE_FUNCTION = {
@@ -26,8 +26,10 @@ _AS_DEVICE_FUNCTION = {
     r"\b(__launch_bounds__|__maxnreg__)\b": "CUTE_TEACH_IGNORE",
     GRID_CONSTANT.pattern: "",
 }
+# The warnings are those that slips.py reads, which CUDA's headers turn off.
 HELPERS = """\
 #define CUTE_TEACH_IGNORE(...)
+#pragma nv_diag_warning 549, 1215, 1444
 typedef struct alignas(64) CUtensorMap_st { unsigned long long opaque[16]; } CUtensorMap;
 template <int t, int b = 0, int = 0> struct CuteTeachBounds { enum { threads = t, blocks = b }; };
 """
@@ -50,29 +52,40 @@ def host_code(found: list[FileScopeItem], source: str) -> Iterator[FileScopeItem
         if not is_for_device(each) and _ONLY_ON_HOST.search(each.code):
             yield each
         elif not is_for_device(each) and each.function and "operator" not in words(each.head):
-            unmarked[each] = each.function[1].split("::")[-1]
+            unmarked[each] = each.name
         else:
             named.update(words(each.code))
             yield from (member for member in each.members if _is_host_member(member))
-    bodies = [*_MACRO.findall(source), *((name, each.code) for each, name in unmarked.items())]
-    while more := {word for name, body in bodies if name in named for word in words(body)} - named:
-        named |= more
+    bodies = [*MACRO.findall(source), *((name, each.code) for each, name in unmarked.items())]
+    named = led_to(named, bodies)
     yield from (each for each, name in unmarked.items() if name not in named)
+
+
+def led_to(named: set[str], bodies: list[tuple[str, str]]) -> set[str]:
+    """These names, and those in the bodies that they name, and so on."""
+    while more := {word for name, body in bodies if name in named for word in words(body)} - named:
+        named = named | more
+    return named
 
 
 def _is_host_member(member: FileScopeItem) -> bool:
     return bool(member.function and _ONLY_ON_HOST.search(member.code) and not is_for_device(member))
 
 
-def device_code(source: str, left_out: list[FileScopeItem], kernel: Signature) -> str:
+def device_code(
+    source: str, left_out: list[FileScopeItem], kernel: Signature, added: Iterable[tuple[int, str]]
+) -> str:
+    """`added` has more text for the source, with its positions."""
     for each in left_out:
         # Directives stay, since an #if may end elsewhere. Comments go, or half of one might stay.
         text = source[each.start : each.end]
         text = re.sub(r"/\*[\s\S]*?\*/", lambda found: blanked(found[0]), text)
         kept = _DIRECTIVE.sub(lambda found: found[1] or " ", text)
         source = source[: each.start] + kept + source[each.end :]
-    end = kernel.definition.end
-    source = source[:end] + _bounds_function(kernel) + source[end:]
+    for at, text in sorted(
+        [*added, (kernel.definition.end, _bounds_function(kernel))], reverse=True
+    ):
+        source = source[:at] + text + source[at:]
     source = _grid_constants_by_reference(source)
     for pattern, replacement in _AS_DEVICE_FUNCTION.items():
         source = re.sub(pattern, replacement, source)
@@ -92,7 +105,7 @@ def _grid_constants_by_reference(source: str) -> str:
 
 def without_macros(source: str, names: set[str]) -> str:
     """Directives that undefine those of the source's macros that have one of these names."""
-    return "".join(f"\n#undef {name}" for name, _ in _MACRO.findall(source) if name in names)
+    return "".join(f"\n#undef {name}" for name, _ in MACRO.findall(source) if name in names)
 
 
 def _bounds_function(kernel: Signature) -> str:

@@ -17,7 +17,7 @@ from ..algebra.layout import Layout, integer_modes
 from ..algebra.modes import depth
 from ..cuda.cache import digest, keep, path_for
 from ..cuda.compiler import Compiled
-from ..cuda.ptx_job import SIMULATED, Memory, PtxJob
+from ..cuda.ptx_job import SIMULATED, Memory, PtxJob, is_array
 from ..cuda.toolchain import MissingToolError
 from ..kernel import BaseKernel, Request
 from ..machine.buffers import KernelPointer
@@ -65,7 +65,15 @@ class DslKernel(BaseKernel):
                 f"{self.name} launches its own kernel, so it takes no grid= or the like.",
                 fix=f"Pass only its arguments: {self.name}.simulate(A, B).",
             )
+        is_plain = inspect.isfunction(self.function) and not hasattr(self.function, "__wrapped__")
+        if is_plain or getattr(self.function, "_decorator_kind", "") == "kernel":
+            raise CuteError(
+                f"{self.name} is no @cute.jit function.",
+                fix="Give dsl_kernel the @cute.jit function that launches your @cute.kernel.",
+            )
         named = self._named(request.args)
+        for name, value in named.items():
+            _refuse_foreign_memory(name, value)
         memory = Memory.of(named)
         traced, passed = _for_the_dsl(named, memory, inspect.signature(self.function))
         compiled, code = _compile(self.function, traced, self.default_arch)
@@ -133,6 +141,20 @@ class _DslJob(PtxJob):
         if arch == self.simulated.arch:
             return self.simulated
         return _compile(self.function, self.traced, arch)[1]
+
+
+def _refuse_foreign_memory(name: str, value: object) -> None:
+    """The DSL would take its address as it is, and the simulator knows no array there."""
+    if isinstance(value, tuple | list):
+        for part in value:
+            _refuse_foreign_memory(name, part)
+    elif type(value).__module__ == "cutlass.cute.runtime" or (
+        hasattr(value, "__dlpack__") and not is_array(value)
+    ):
+        raise CuteError(
+            f"The argument {name} is another library's tensor or pointer.",
+            fix="Pass the NumPy or CuPy array itself, without from_dlpack or make_ptr.",
+        )
 
 
 def _compile(

@@ -1,13 +1,12 @@
 """The `__global__` function that we write. It rebuilds the arguments and calls the user's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..algebra.errors import CuteError
-from ..algebra.integers import Dyn
 from ..algebra.text import counted
 from ..cuda.ptx_job import Memory, is_array
 from ..language.arguments import check_argument
@@ -19,8 +18,9 @@ from ..tensors.pointers import Pointer
 from ..tensors.source_text import SelfWritten
 from ..tensors.tensor import Tensor
 from ..tensors.tma.tma_copy import TmaAtom, TmaCopy
-from .numbers import convert_number
+from .numbers import Number, convert_number
 from .outline import split_at_commas
+from .own_types import OwnType
 from .signature import DeclaredParameter, Signature, words
 from .tma_arguments import tma_parameter
 
@@ -42,6 +42,15 @@ _NUMBERS = {
     "unsigned long long": "uint64",
     "size_t": "uint64",
     "short": "int16",
+    "unsigned short": "uint16",
+    "char": "int8",
+    "unsigned char": "uint8",
+    "uint": "uint32",
+    "ushort": "uint16",
+    "ulong": "uint64",
+    "longlong": "int64",  # as in longlong2
+    "ulonglong": "uint64",
+    "uchar": "uint8",
     **{f"{sign}int{n}_t": f"{sign}int{n}" for sign in ("", "u") for n in (8, 16, 32, 64)},
 }
 # Pairs of types with the same values, between which C++ converts no pointer.
@@ -60,12 +69,21 @@ _VECTORS = {
     r"(__)?nv_bfloat162": "bfloat16_t",
     r"u?(char|short|int|longlong)[1-4]|uint128_t": ".*",
 }
-_EITHER_POINTER = """\
+_CONVERTERS = """\
 template <class One, class Other> struct EitherPointer {
   void* address;
   operator One*() { return static_cast<One*>(address); }
   operator Other*() { return static_cast<Other*>(address); }
   operator void*() { return address; }
+};
+template <unsigned long bytes> struct StructPointer {
+  void* address;
+  template <class T, std::enable_if_t<!bytes || sizeof(T) == bytes, int> = 0>
+  operator T*() { return static_cast<T*>(address); }
+};
+template <class Number> struct AnyEnum {
+  Number number;
+  template <class T> operator T() { return static_cast<T>(number); }
 };
 """
 
@@ -83,9 +101,11 @@ class Passed:
 
 
 class Entry:
-    def __init__(self, kernel: Signature, template: str, args: Sequence[object]) -> None:
+    def __init__(
+        self, kernel: Signature, template: str, args: Sequence[object], types: Mapping[str, OwnType]
+    ) -> None:
         """`template` is the explicit template arguments, without their angle brackets."""
-        self.kernel, self.template = kernel, template
+        self.kernel, self.template, self._types = kernel, template, types
         self.deduced = kernel.template[len(split_at_commas(template)) :]
         if not kernel.takes(len(args)):
             listed = ", ".join(each.text for each in kernel.parameters)
@@ -97,7 +117,8 @@ class Entry:
         declared = [kernel.parameter_for(number) for number in range(len(args))]
         names = [each.name for each in declared]
         names = [f"{x}_{i + 1}" if names.count(x) > 1 else x for i, x in enumerate(names)]
-        self.memory = Memory.of(dict(zip(names, args, strict=True)))
+        self._args = args
+        self.memory = Memory.of(dict(zip(names, map(_records_as_bytes, args), strict=True)))
         self._held = {  # the NumPy type of the array behind each `T*`
             each.type_words: arg.dtype.name
             for each, arg in zip(declared, args, strict=True)
@@ -108,7 +129,7 @@ class Entry:
     def _pass(self, number: int, name: str, declared: DeclaredParameter, arg: object) -> Passed:
         variable = f"argument{number + 1}_"
         if is_array(arg) or (isinstance(arg, Pointer) and declared.is_pointer):
-            return self._raw_pointer(name, declared, variable)
+            return self._raw_pointer(number, name, declared, variable)
         if declared.is_pointer and arg is None:
             return Passed(name, declared, "None", "nullptr")
         if declared.is_pointer or isinstance(arg, ElementType):
@@ -116,6 +137,8 @@ class Entry:
             if isinstance(arg, ElementType):
                 fix = f"A type is a template argument: write {self.kernel.name}[cute.{arg}]."
             raise self.mismatch(number, f"is {_kind(arg)}", fix)
+        if built := self._enum_or_vector(number, name, declared, variable):
+            return built
         if (scalar := self._as_scalar(number, declared, arg)) is not None:
             cpp = _cpp(from_numpy_type(scalar.dtype))
             crossing = f"{cpp} {variable}"
@@ -135,11 +158,66 @@ class Entry:
             passed.parameters[f"{each.cpp_type} {each.name}"] = [piece]
         return passed
 
-    def _raw_pointer(self, name: str, declared: DeclaredParameter, variable: str) -> Passed:
+    def _enum_or_vector(
+        self, number: int, name: str, declared: DeclaredParameter, variable: str
+    ) -> Passed | None:
+        """An enum from an integer, or a vector such as `int2` or `dim3` from a tuple."""
+        arg, wanted = self._args[number], " ".join(declared.type_words)
+        values = list(arg) if isinstance(arg, tuple | list) else [arg]
+        vector = re.fullmatch(r"(\w+)([1-4])", wanted)
+        if wanted in self._types and self._types[wanted].kind == "enum":
+            built, part, count = "AnyEnum<long>", "long", 1
+        elif wanted == "dim3":
+            built, part, count = "::dim3", "uint", 3
+            values += [1] * (count - len(values))
+        elif vector and vector[1] in _NUMBERS and wanted not in self._types:
+            built, part, count = f"::{wanted}", vector[1], int(vector[2])
+        else:
+            return None
+        if len(values) != count or not all(isinstance(value, Number) for value in values):
+            fix = f"Pass a tuple of {count} numbers." if count > 1 else "Pass a number."
+            raise self.mismatch(number, f"is {_kind(arg)}", fix)
+        dtype = np.dtype(_NUMBERS[part])
+        fields = {
+            f"{variable}{i}": convert_number(value, dtype, self.describe(number)).tobytes()
+            for i, value in enumerate(values)
+        }
+        passed = Passed(name, declared, _kind(arg), f"{built}{{{', '.join(fields)}}}")
+        cpp = _cpp(from_numpy_type(dtype))
+        passed.parameters = {f"{cpp} {field}": [data] for field, data in fields.items()}
+        return passed
+
+    def _struct_pointer(self, number: int, struct: OwnType, variable: str) -> str:
+        """The array has records of the struct's size, bytes, or the type of one of its fields."""
+        dtype = getattr(self._args[number], "dtype", None)
+        if isinstance(dtype, np.dtype) and dtype.names:
+            return f"StructPointer<{dtype.itemsize}>{{{variable}}}"
+        # Signs don't count, and a vector counts as its numbers.
+        named = (re.sub(r"(?<=[a-z])[1-4]$", "", word) for word in words(struct.code))
+        held = sorted({_NUMBERS[word].lstrip("u") for word in named if word in _NUMBERS})
+        fitting = (*held, "int8", *["float16"] * ("half" in struct.code))
+        if held and isinstance(dtype, np.dtype) and dtype.name.lstrip("u") not in fitting:
+            fix = f"Give the array a field's type ({', '.join(held)}), or a structured dtype."
+            raise self.mismatch(number, f"is an array of {dtype}", fix)
+        return f"StructPointer<0>{{{variable}}}"
+
+    def _raw_pointer(
+        self, number: int, name: str, declared: DeclaredParameter, variable: str
+    ) -> Passed:
         pointer = self.memory.pointers[name]
         cpp, expression = _cpp(pointer.dtype), variable
         wanted = " ".join(declared.type_words)
-        if any(
+        own, kind = self._types.get(wanted), f"a {cpp}*"
+        arg = self._args[number]
+        if declared.levels > 1 or (own and own.kind == "array"):
+            rows = "".join(f"[{extent}]" for extent in getattr(arg, "shape", ())[1:])
+            same = _SAME_VALUES.get(pointer.dtype.name, "").replace("__", "").split(", ")
+            element = wanted if wanted.removeprefix("__") in same else cpp
+            expression = f"reinterpret_cast<{element}(*){rows}>({variable})"
+            kind = f"a {cpp}[]{rows}"
+        elif own and own.kind == "struct" and declared.is_pointer:
+            expression = self._struct_pointer(number, own, variable)
+        elif any(
             re.fullmatch(vector, wanted) and re.fullmatch(held, pointer.dtype.name)
             for vector, held in _VECTORS.items()
         ):
@@ -147,14 +225,16 @@ class Entry:
         elif pointer.dtype.name in _SAME_VALUES and not self.is_deduced(declared):
             expression = f"EitherPointer<{_SAME_VALUES[pointer.dtype.name]}>{{{variable}}}"
         crossing = f"{cpp}* {'__restrict__ ' * ('__restrict' in declared.text)}{variable}"
-        return Passed(name, declared, f"a {cpp}*", expression, {crossing: [pointer]}, cpp)
+        if isinstance(arg, np.ndarray) and arg.dtype.names:
+            kind = f"an array of records of {arg.itemsize} bytes"
+        return Passed(name, declared, kind, expression, {crossing: [pointer]}, cpp)
 
     def _as_scalar(
         self, number: int, declared: DeclaredParameter, arg: object
     ) -> np.generic | None:
         """The number that crosses at run time. None for what is static, or no number."""
         wanted = _NUMBERS.get(" ".join(declared.type_words))
-        if not isinstance(arg, int | float | Dyn | np.number | np.bool_):
+        if not isinstance(arg, Number):
             return None
         if self.is_deduced(declared) and not isinstance(arg, np.generic):
             wanted = self._held.get(declared.type_words)
@@ -180,7 +260,7 @@ class Entry:
 
     @property
     def needs_cute(self) -> bool:
-        plain = re.compile(r"\w+|(EitherPointer|reinterpret_cast)<.*")
+        plain = re.compile(r"\w+|(\w+Pointer|AnyEnum|reinterpret_cast)<.*|::\w+\{.*")
         calls = any(not plain.fullmatch(each.expression) for each in self.passed)
         return calls or "cute::" in self.template + "".join(self.parameters)
 
@@ -188,7 +268,7 @@ class Entry:
         """It lies in CuTe's namespace, so that the user's names don't hide those of CuTe."""
         listed, bounds = ", ".join(self.parameters), ""
         text = f'\n#line 1 "{FILE}"\n' + "#include <cute/tensor.hpp>\n" * self.needs_cute
-        text += "namespace cute {\n" + _EITHER_POINTER
+        text += "namespace cute {\n" + _CONVERTERS
         if self.kernel.launch_bounds:
             nothing = ", ".join("{}" for _ in self.parameters)
             plain = listed.replace("__grid_constant__", "")
@@ -206,6 +286,12 @@ class Entry:
             for number, each in enumerate(self.passed, 1)
         )
         return f'::{self.kernel.path}{suffix}{template}({listed}\n#line 1 "{FILE}"\n)'
+
+
+def _records_as_bytes(arg: object) -> object:
+    if isinstance(arg, np.ndarray) and arg.dtype.names:
+        return arg[..., None].view(np.uint8)
+    return arg
 
 
 def _cpp(dtype: ElementType) -> str:

@@ -43,7 +43,16 @@ def explain_call(error: CompileError, entry: Entry) -> CompileError:
 
 def _misfit(entry: Entry, number: int) -> CuteError:
     passed = entry.passed[number]
-    fix = "Give the array that element type." if passed.declared.is_pointer else _HOW_VALUES_PASS
+    declared = passed.declared
+    fix = "Give the array that element type." if declared.is_pointer else _HOW_VALUES_PASS
+    if declared.is_pointer and "bfloat16" in declared.text:
+        fix = "NumPy has no such type. Pass cute.make_gmem_ptr(cute.bfloat16_t, array_of_uint16)."
+    elif "records" in passed.kind:
+        fix = "Give its dtype the struct's fields, with align=True."
+    elif "[]" in passed.kind:
+        fix = "Give the array that element type and that shape."
+    elif re.search(r"\*[\w\s]*\*", declared.text):
+        fix = "An array of pointers can't be passed. Let the kernel take one flat array."
     return entry.mismatch(number, f"is {passed.kind}", fix)
 
 
@@ -82,6 +91,7 @@ def _of_another_class(entry: Entry) -> CuteError | None:
     """A parameter such as `Tensor<Engine, Layout> A` that is given something else."""
     for number, each in enumerate(entry.passed):
         template = re.search(r"(\w+)\s*<", each.declared.text)
-        if template and entry.is_deduced(each.declared) and template[1] not in words(each.kind):
+        differs = template[1] not in words(each.kind) if template else each.kind.endswith("[]")
+        if differs and entry.is_deduced(each.declared):
             return _misfit(entry, number)
     return None

@@ -82,6 +82,11 @@ class FileScopeItem:
         return named[-1] if named else None
 
     @property
+    def name(self) -> str:
+        """A defined function's, without its class or namespace."""
+        return self.function[1].split("::")[-1] if self.function else ""
+
+    @property
     def members(self) -> list["FileScopeItem"]:
         """The declarations inside a class."""
         opening = self._flat.find("{") + 1

@@ -7,7 +7,7 @@ from .outline import FileScopeItem, outermost, split_at_commas
 
 _QUALIFIERS = frozenset(
     """const volatile restrict __restrict __restrict__ __grid_constant__ CUTLASS_GRID_CONSTANT
-    CUTE_GRID_CONSTANT struct typename maybe_unused""".split()  # noqa: SIM905
+    CUTE_GRID_CONSTANT struct enum typename maybe_unused""".split()  # noqa: SIM905
 )
 GRID_CONSTANT = re.compile(r"\b(__grid_constant__|(CUTLASS|CUTE)_GRID_CONSTANT)\b")
 _PARTS_OF_TYPES = frozenset(("int", "long", "short", "char", "double"))
@@ -29,12 +29,19 @@ class DeclaredParameter:
     has_default: bool
 
     @property
+    def levels(self) -> int:
+        """How many subscripts reach an element, if it is an array or points to one."""
+        flat = re.sub(r"\[ *\](?= *\w)", "", outermost(self.text, "[<", "]>"))
+        return flat.count("[") + (bool(re.search(r"\(\s*\*", flat)) if "[" in flat else 1)
+
+    @property
     def is_grid_constant(self) -> bool:
         return bool(GRID_CONSTANT.search(self.text))
 
     @classmethod
     def read(cls, code: str) -> "DeclaredParameter":
-        flat, equals, _ = outermost(code, "([{<", ")]}>").partition("=")
+        plain = re.sub(r"\((\s*\*[\w\s]*)\)(?=\s*\[)", r" \1 ", code)  # as in float (*rows)[8]
+        flat, equals, _ = outermost(plain, "([{<", ")]}>").partition("=")
         text = code[: len(flat)].strip()
         flat = re.sub(r"\[ *\](?= *\w)", "", flat)  # an attribute
         found = [word for word in words(re.sub(r"\w*\s*::", "", flat)) if word not in _QUALIFIERS]

@@ -97,6 +97,9 @@ def test_template_arguments_are_given_by_name_or_in_brackets():
         ("void k(float* a, float* b)", (FLOATS, INTS), r"Argument 2 .*`float\* b`.*int32_t\*"),
         ("template <class T> void k(T* a, float* b)", (INTS, INTS), r"Argument 2 .*`float\* b`"),
         ("void k(float4* a)", (INTS,), "Argument 1 .*int32_t"),
+        ("void k(int2 a)", ((1, 2, 3),), "tuple of 2 numbers"),
+        ("void k(int2 a)", ((1, 2.5),), "is 2.5"),
+        ("void k(bfloat16_t* a)", (INTS,), "make_gmem_ptr"),
         ("void k(float* a)", (cute.from_numpy(FLOATS),), "Argument 1 .*a Tensor"),
         ("void k(float* a, int n)", (FLOATS, 2.5), "Argument 2 .*is 2.5"),
         ("void k(float* a, int n)", (FLOATS, 2**31), "Argument 2 .*is 2147483648"),
@@ -127,3 +130,45 @@ def test_an_error_in_the_body_says_what_its_arguments_are():
 def test_a_call_without_a_block_says_so():
     with pytest.raises(cute.CuteError, match="how many threads"):
         cute.cpp_kernel("__global__ void k() {}").simulate()
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "void k(float a[2][3])",
+        "void k(float (*__restrict__ a)[3])",
+        "template <class T, int N> void k(T a[][N])",
+        "typedef float Row[3]; void k(Row* a)",
+    ],
+)
+def test_an_array_fits_a_parameter_with_its_rows(go, head):
+    kernel = cute.cpp_kernel(head.replace("void", "__global__ void") + " { a[1][2] = 7; }")
+    array = np.zeros((2, 3), np.float32)
+    go(kernel, array, block=1)
+    assert array[1, 2] == 7
+    with pytest.raises(cute.CuteError, match="Argument 1"):
+        kernel.simulate(array.ravel(), block=1)
+
+
+@pytest.mark.parametrize(
+    "struct", ["struct P { float x; int n; };", "typedef struct { float x; int n; } P;"]
+)
+def test_an_array_holds_structs(go, struct):
+    kernel = cute.cpp_kernel(struct + "__global__ void k(P* p) { p[1].x = 2; p[1].n = 3; }")
+    records, floats = np.zeros(2, "f4,i4"), np.zeros((2, 2), np.float32)
+    for array in records, floats:
+        go(kernel, array, block=1)
+    assert records[1].tolist() == (2, 3) and floats[1, 0] == 2
+    for wrong in np.zeros(4), np.zeros(2, "f8,i4"):
+        with pytest.raises(cute.CuteError, match="Argument 1"):
+            kernel.simulate(wrong, block=1)
+
+
+def test_enums_and_vectors_by_value(go):
+    kernel = cute.cpp_kernel("""enum A { X, Y }; namespace n { enum class B : char { X, Y, Z }; }
+    __global__ void k(float* o, A a, n::B b, int2 c, const float3 d, dim3 e) {
+      o[0] = a + 10 * int(b); o[1] = c.y; o[2] = d.z; o[3] = e.y + 10 * e.z;
+    }""")
+    out = np.zeros(4, np.float32)
+    go(kernel, out, 1, 2, (1, -2), (1, 2, 0.5), (4, 5), block=1)
+    assert out.tolist() == [21, -2, 0.5, 15]
