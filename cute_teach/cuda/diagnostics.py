@@ -9,7 +9,8 @@ _FIRST_ERROR = re.compile(
     r"^\S[^\n]*?error[^:\n]*: (?P<message>.*)(?P<details>(?:\n .*)*)", re.MULTILINE
 )
 _WARNING = re.compile(
-    r"^(?:\S+.*?\(\d+\): (?:warning|note #3287)|Remark:|ptxas.*warning).*\n?(?: .*\n|\n)*", re.M
+    r"^(?:\S.*\(\d+\): (?:warning|note #3287)|Warning #|Remark:|ptxas.*warning).*\n?(?: .*\n|\n)*",
+    re.M,
 )
 
 _FIXES = {

@@ -174,13 +174,14 @@ class Entry:
             built, part, count = f"::{wanted}", vector[1], int(vector[2])
         else:
             return None
-        if len(values) != count or not all(isinstance(value, Number) for value in values):
+        numbers = [value for value in values if isinstance(value, Number)]
+        if not len(values) == len(numbers) == count:
             fix = f"Pass a tuple of {count} numbers." if count > 1 else "Pass a number."
             raise self.mismatch(number, f"is {_kind(arg)}", fix)
         dtype = np.dtype(_NUMBERS[part])
         fields = {
             f"{variable}{i}": convert_number(value, dtype, self.describe(number)).tobytes()
-            for i, value in enumerate(values)
+            for i, value in enumerate(numbers)
         }
         passed = Passed(name, declared, _kind(arg), f"{built}{{{', '.join(fields)}}}")
         cpp = _cpp(from_numpy_type(dtype))

@@ -7,6 +7,7 @@ deprecated, and the compiler's warnings then say exactly where they are used.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..algebra.errors import CuteError
 from ..machine.findings import Diagnosis, Finding, Kind
@@ -24,7 +25,7 @@ _SHARED_SCALARS = re.compile(
 # A name in a list of declarations, and the sign that follows it.
 _DECLARATOR = re.compile(r"\b([A-Za-z_]\w*)\s*(?:\[\s*\]\s*)*([,;={])")
 _NO_PLAIN_VARIABLE = re.compile(
-    r"\b(typedef|using|template|struct|class|union|enum|namespace|constexpr|__shared__)\b|::\w+\s*="
+    r"\b(typedef|using|template|class|enum|namespace|constexpr|__shared__)\b|::\w+\s*="
 )
 _HOST_ONLY_READS = re.compile(r"(FromSymbol|printf|cout)[^;]*")
 _WARNING = re.compile(r'(\d+): #\d+-D: [\w ]+"([\w:]+)(.*)')
@@ -79,8 +80,13 @@ class Slips:
 
     def _variables(self) -> Iterator[tuple[int, str]]:
         of_host = words(_HOST_ONLY_READS.sub("", " ".join(each.code for each in self.left_out)))
-        for each in self.kept:
+        for each, following in pairwise(self.kept):  # what comes last, no kernel can use
             flat = outermost(each.code)
+            if flat.endswith("}") and not each.function:  # as in struct { ... } name;
+                flat = re.sub("[{}]", " ", flat).ljust(following.start - each.start)
+                flat += outermost(following.code)
+            elif re.search(r"\b(struct|union)\b[^=]*\{", flat):
+                continue
             if each.function or _NO_PLAIN_VARIABLE.search(flat):
                 continue
             for found in _declarators(flat):
@@ -141,7 +147,7 @@ class Slips:
                     continue  # T may be a class that sets itself
                 for found in _declarators(outermost(listed[1]) + ";"):
                     name, rest = found[1], each.code[listed.end() :]
-                    is_bare = found[2] in ",;" and name not in in_macros
+                    is_bare = found[2] in ",;" and (in_macros + words(listed[1])).count(name) == 1
                     if is_bare and (at := _first_update(name, rest)) is not None:
                         yield self._line_at(each.start + listed.end() + at), name
 
@@ -153,17 +159,20 @@ def _declarators(flat: str) -> Iterator[re.Match[str]]:
 
 
 def _first_update(name: str, code: str) -> int | None:
-    """Where `name` is first mentioned, if that builds on its value and nothing plainly sets it."""
-    mention = rf"(?<![\w.>]){name}\b"
+    """Where `name` is first mentioned, if that builds on its value and nothing else sets it."""
+    mention = rf"(?<![\w.])(?<!->){name}\b"
     target = rf"{mention}(?:\s*\[[^;=]*?\])*\s*"
-    update = re.compile(rf"{target}(?:[-+*/|&^]=|\+\+|--|=(?!=)[^;]*{mention})")
+    operand = rf"{target}[-+*/]|[-+*/]\s*{mention}|(?:min|max)f?\s*\([^;]*{mention}"
+    updates = (
+        rf"{target}(?:[-+*/|&^]=|\+\+|--)|(?:\+\+|--){mention}",
+        rf"{target}=(?!=)[^;]*?(?:{operand})",
+        rf"\bif\s*\([^;|&{{]*{mention}[^;|&{{]*\)[\s{{]*{target}=(?!=)",  # a running maximum
+    )
+    rest = re.sub("|".join(updates), lambda found: " " * len(found[0]), code)
     first = re.search(mention, code)
-    if not (first and update.match(code, first.start())):
+    if not first or rest[first.start()] != " " or re.search(rf"{target}=(?!=)|&\s*{mention}", rest):
         return None
-    if re.search(rf"(?<!&)&\s*{mention}|\*\s*$", code[: first.start()]):
-        return None
-    settings = re.finditer(rf"{target}=(?!=)", code)
-    return first.start() if all(update.match(code, x.start()) for x in settings) else None
+    return first.start()
 
 
 def _refusal(name: str, mark: str) -> CuteError:

@@ -180,3 +180,12 @@ def test_findings_cite_the_line_of_the_cell_that_holds_the_kernel(tmp_path, monk
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     done = subprocess.run([sys.executable, "-c", IN_IPYTHON], capture_output=True, text=True)
     assert done.stdout == "4 A[cute.arch.thread_idx()[0]] = 1\n", done
+
+
+def test_what_the_simulator_would_misread_is_refused_by_name(elementwise):
+    tensors = [cute.runtime.from_dlpack(each) for each in halves()]
+    with pytest.raises(cute_teach.CuteError, match="without from_dlpack"):
+        dsl_kernel(elementwise["naive_elementwise_add"]).simulate(*tensors)
+    for function in elementwise["naive_elementwise_add_kernel"], lambda a, b, c: None:
+        with pytest.raises(cute_teach.CuteError, match=r"no @cute\.jit function"):
+            dsl_kernel(function).simulate(*halves())
