@@ -23,6 +23,7 @@ _FIXES = {
     r".*cannot open source file": "Delete that #include if only a host needs it, or else put the "
     "header in the current folder.",
     r".*unable to obtain mapped memory": "Free some memory, and 1 GB in the temporary folder.",
+    r".*type name is not allowed": "A value is needed there. Add {} to the type, as in _8{}.",
     r'.*expected a ";"': "Look at the end of the statement before this one.",
     r'At end of source.*expected a "}"': "A { further up is never closed.",
     r"(?s)ptxas.*Unresolved extern": "A function is declared and called, but never defined.",

@@ -33,7 +33,7 @@ def run_nvrtc(source: str, options: list[str], headers_key: str) -> tuple[bytes,
         except WorkerDiedError as error:
             raise CuteError(
                 f"The compiler's process {error}",
-                why="That is most often a lack of memory: a compile takes up to 1 GB.",
+                why="That is most often a lack of memory: a compile takes up to 2 GB.",
                 fix="Shut down other notebooks, and run the cell again. Nothing here was lost.",
             ) from None
     if isinstance(outcome, str):

@@ -30,7 +30,11 @@ _PRELUDE = """\
 #include <cuda/std/limits>
 #include <cuda/std/type_traits>
 #include <cuda/std/utility>
+#if __has_include(<cuda/std/algorithm>)
+#include <cuda/std/algorithm>
+#else
 #include <cuda/std/__algorithm_>
+#endif
 namespace std { using namespace ::cuda::std; using ::printf; }
 namespace std_without_math {
 using std::array, std::pair, std::swap, std::move, std::forward, std::declval, std::numeric_limits,

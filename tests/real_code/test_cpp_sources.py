@@ -146,6 +146,7 @@ def test_name_picks_among_several_kernels():
     ("source", "words"),
     [
         ("int main() {}", "no __global__"),
+        ("__global__ void k(int* out) { *out = size(Layout<_8>); }", "Add {}"),
         ("my folder/k.cu", "a file.s name"),
         (b"__global__", "text of a C"),
         ("__global__ void k(int* out) {\n  if (out) { *out = 1;\n}", "line 1 .*never closed"),
