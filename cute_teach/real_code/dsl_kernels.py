@@ -5,6 +5,7 @@ import linecache
 import re
 import shlex
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING
 from ..algebra.errors import CuteError
 from ..algebra.layout import Layout, integer_modes
 from ..algebra.modes import depth
+from ..algebra.pasted_noise import COLOUR
 from ..cuda.cache import digest, keep, path_for
 from ..cuda.compiler import Compiled
 from ..cuda.ptx_job import SIMULATED, Memory, PtxJob, is_array
@@ -41,6 +43,16 @@ _DSL_TYPES = {
 _WIDEST_ACCESS = 16  # bytes: the DSL is promised as much of this alignment as an array has
 # The host's code sees array n at _FIRST_ADDRESS + n * _APART, which no number is likely to be.
 _FIRST_ADDRESS, _APART = 0x7A5C << 48, 1 << 40
+
+
+class DslRefusalError(CuteError):
+    """`cause` has what the DSL's compiler said, if it got that far."""
+
+    def __init__(self, error: Exception) -> None:
+        self.cause = COLOUR.sub("", str(getattr(error, "cause", None) or ""))
+        reason = re.search("' op (.*)", self.cause)
+        said = reason[1] if reason else f"{COLOUR.sub('', str(error))}\n{self.cause}".strip()
+        super().__init__(said or f"The DSL refuses this with a bare {type(error).__name__}.")
 
 
 class DslKernel(BaseKernel):
@@ -164,9 +176,16 @@ def _compile(
 
     with tempfile.TemporaryDirectory() as folder:
         kept = f"--keep-ptx --keep-cubin --dump-dir {shlex.quote(folder)}"
-        compiled = cute.compile(
-            function, *args, options=f"--gpu-arch {arch} --generate-line-info {kept}"
-        )
+        try:
+            compiled = cute.compile(
+                function, *args, options=f"--gpu-arch {arch} --generate-line-info {kept}"
+            )
+        except Exception as error:
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            modules = type(error).__module__, frame.f_globals.get("__name__", "")
+            if not any(module.startswith("cutlass.") for module in modules):
+                raise  # a slip in the user's own Python, which its traceback shows best
+            raise DslRefusalError(error) from None
         ptx, machine_code = compiled.__ptx__ or "", compiled.__cubin__ or b""
     cubin = path_for(f"{digest(machine_code)}.cubin")
     keep(cubin, machine_code)

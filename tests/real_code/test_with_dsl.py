@@ -189,3 +189,13 @@ def test_what_the_simulator_would_misread_is_refused_by_name(elementwise):
     for function in elementwise["naive_elementwise_add_kernel"], lambda a, b, c: None:
         with pytest.raises(cute_teach.CuteError, match=r"no @cute\.jit function"):
             dsl_kernel(function).simulate(*halves())
+
+
+def test_the_dsls_own_refusal_is_one_of_our_errors():
+    @cute.jit
+    def host(A):
+        cute.make_layout((2, 3), stride=(1, 2, 3))
+
+    with pytest.raises(cute_teach.CuteError) as raised:
+        dsl_kernel(host).simulate(np.zeros(4, np.float32))
+    assert "\x1b" not in str(raised.value)
