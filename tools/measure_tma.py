@@ -42,7 +42,7 @@ def driver_accepts(seed, memory):
 if __name__ == "__main__":
     gpu, memory, raw = require_gpu(), to_gpu(1024), {}
     accepted = "".join(str(int(driver_accepts(seed, memory))) for seed in range(DESCRIPTORS))
-    with RECORDS.open("w", encoding="utf-8") as file:
+    with RECORDS.open("w", buffering=1, encoding="utf-8") as file:
         print(json.dumps({"device": gpu.name, "accepted": accepted}), file=file)
         for family, (make, seeds) in CASES.items():
             for seed in range(seeds):

@@ -246,7 +246,8 @@ def kernel_writes(
         finding = min(run.findings, key=lambda each: each.kind not in mistakes)
         _, what, *_, fix = map(str.strip, finding.message.splitlines())
         reason = mistakes.get(finding.kind, fix)
-        raise Wrong(f"The simulator found a mistake ({finding.kind}). {what}\n{reason}", run)
+        found = f"The simulator found a mistake ({finding.kind}) at line {finding.line}."
+        raise Wrong(f"{found} {what}\n{reason}", run)
     require_output(output, expected, before, mistakes.get("output", ""), run)
     require(
         all(map(np.array_equal, unchanged, inputs)),
