@@ -75,14 +75,15 @@ def test_a_copy_in_place_has_a_key_of_its_own():
 
 # It refuses what a T4 refuses, and then has no memory for the rest.
 FULL_T4 = """
-from cute_teach.cuda import device, job
+from cute_teach.cuda import device, job, ptx_job
 
 def launch_on(self, gpu):
-    self.require_instructions(gpu.capability, gpu.name)
+    if isinstance(self, job.Job):
+        self.require_instructions(gpu.capability, gpu.name)
     raise device.GpuLimitError("No free memory.")
 
 device._probe = lambda: device.Gpu("Tesla T4", 75, 65536)
-job.Job.launch_on = launch_on
+job.Job.launch_on = ptx_job.PtxJob.launch_on = launch_on
 """
 
 
