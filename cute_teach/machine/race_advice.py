@@ -20,7 +20,8 @@ def diagnose_race(
     (block, thread), other = divmod(stamp & LANE, clock.threads), clock.moment_of(stamp)
     at_once = stamp >> STEP_SHIFT == clock.now
     looped = other.line >= line and clock.may_have_looped_since(stamp)
-    same_warp = thread // WARP == lanes.threads[0, place[-1]] // WARP
+    across_warps = (race.others & LANE) % clock.threads // WARP != lanes.threads // WARP
+    same_warp = not (race.where & across_warps).any()
     who = lanes.geometry.name_thread(block, thread)
     what = f", {'a byte of ' * (unit < 8)}which {who} {race.verb}"
     what += " in this same statement" if at_once else f" at line {other.line}"
