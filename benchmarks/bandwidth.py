@@ -10,17 +10,17 @@ from cupy.cuda import get_current_stream, runtime
 import cute_teach as cute
 from benchmarks import triton_peer
 from benchmarks.fast_cpp_kernels import any_transpose, tma_copy
-from benchmarks.fast_kernels import flat_copy, ragged_transpose, transpose, tutorial_copy
+from benchmarks.fast_kernels import flat_copy, transpose, tutorial_copy
 from cute_teach.cuda.device import require_gpu
 from cute_teach.cuda.timing import median_seconds
 from cute_teach.kernel import Request
 
 SHAPES = [(8192, 12288), (12000, 9001), (9001, 12003), (7778, 15004)]  # none was used for tuning
-# (tile, threads, lanes down a column), for whole tiles and for ragged ones.
+# (tile, threads, lanes down a column), for whole tiles.
 TUNED = {
-    cute.uint8_t: (((256, 256), 256, 16), ((256, 64), 256, 16)),
-    cute.uint16_t: (((128, 128), 256, 16), ((64, 64), 256, 8)),
-    cute.uint32_t: (((64, 64), 512, 16), ((32, 32), 256, 8)),
+    cute.uint8_t: ((256, 256), 256, 16),
+    cute.uint16_t: ((128, 128), 256, 16),
+    cute.uint32_t: ((64, 64), 512, 16),
 }
 
 
@@ -66,11 +66,9 @@ def copies(shape):
 
 def transposes(shape, dtype):
     a, b = random_matrix(shape, dtype), cupy.zeros(shape[::-1], dtype.numpy)
-    (whole, ragged), calls = TUNED[dtype], {"any shape": any_transpose(a, b)}
+    calls = {"any shape": any_transpose(a, b)}
     if shape[0] % 256 == shape[1] % 256 == 0:
-        calls["whole tiles"] = call_of(transpose(dtype, shape, *whole), a, b.T)
-    elif shape[0] % 16 == 0:
-        calls["ragged rows"] = call_of(ragged_transpose(dtype, shape, *ragged), a, b.T)
+        calls["whole tiles"] = call_of(transpose(dtype, shape, *TUNED[dtype]), a, b.T)
     peer = triton_peer.transpose_seconds(a, b)
     for name, call in calls.items():
         report(f"{dtype.bits}-bit, {name}", call, a, b.T, peer)

@@ -41,6 +41,7 @@ __all__ = [
 ]
 
 T = TypeVar("T")
+AnyLayout = TypeVar("AnyLayout", bound=Layout | ComposedLayout)
 Function: TypeAlias = Callable[..., object]
 Array: TypeAlias = NDArray[np.generic]
 
@@ -151,7 +152,7 @@ def equal_value(
 def same_function(
     answer: object,
     expected: Layout | ComposedLayout,
-    mistakes: Mapping[Layout, str] | None = None,
+    mistakes: Mapping[AnyLayout, str] | None = None,
     *,
     modes: bool = True,
 ) -> None:

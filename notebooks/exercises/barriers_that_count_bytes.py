@@ -132,7 +132,7 @@ def two_loads(kernel: object) -> None:
                 total,
                 block=32,
                 output=total,
-                expected=a + b,
+                expected=np.add(a, b),
                 mistakes=mistakes,
             )
 

@@ -1,5 +1,7 @@
 """Exercises of lesson 17, "Copies that feed a tensor core"."""
 
+from typing import Literal
+
 import numpy as np
 
 import cute_teach as cute
@@ -12,6 +14,7 @@ from cute_teach.course.checks import (
     require_integers,
     require_type,
 )
+from cute_teach.ptx.ptx_workload import PtxWorkload
 
 _INSTRUCTION = cute.SM80_16x8x16_F32F16F16F32_TN
 
@@ -89,7 +92,15 @@ def warps_in_a_column(answer: object) -> None:
     require((m, n) == (64, 16), f"{m} x {n} x {k} is larger than x4 needs.", mma)
 
 
-def _multiplies(kernel, shape, *more, b_order, mistakes, **launch):
+def _multiplies(
+    kernel: object,
+    shape: tuple[int, int, int],
+    *more: object,
+    b_order: Literal["C", "F"],
+    mistakes: dict[str, str],
+    block: int,
+    grid: tuple[int, int] | None = None,
+) -> cute.Run:
     """Small whole numbers keep the product exact."""
     (m, n, k), random = shape, np.random.default_rng(0)
     a = random.integers(-9, 10, (m, k)).astype(np.float16)
@@ -98,13 +109,16 @@ def _multiplies(kernel, shape, *more, b_order, mistakes, **launch):
     with in_case(f"With M x N x K = {m} x {n} x {k}"):
         return kernel_writes(
             kernel,
-            *map(cute.from_numpy, (a, b, c)),
+            cute.from_numpy(a),
+            cute.from_numpy(b),
+            cute.from_numpy(c),
             *more,
             output=c,
             expected=a.astype(np.float32) @ b.T,
             unchanged=[a, b],
             mistakes=mistakes,
-            **launch,
+            grid=grid,
+            block=block,
         )
 
 
@@ -158,7 +172,7 @@ def shortest_gemm(kernel: object) -> None:
         )
     require(not run.shared_bytes, "The product is right, but this one should use no shared memory.")
     require(
-        "mma.sync" in run.work.kernel.ptx,
+        isinstance(run.work, PtxWorkload) and "mma.sync" in run.work.kernel.ptx,
         "The product is right, but no tensor core made it. Multiply with gemm(mma, ...).",
     )
 

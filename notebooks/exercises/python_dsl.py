@@ -1,6 +1,7 @@
 """Exercises of lesson 20, "The same ideas in NVIDIA's Python DSL"."""
 
 import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import product
 from math import gcd
@@ -8,6 +9,7 @@ from math import gcd
 import numpy as np
 
 import cute_teach as cute
+from cute_teach.algebra.arrays import Array
 from cute_teach.course.checks import (
     Wrong,
     equal_value,
@@ -20,6 +22,7 @@ from cute_teach.course.checks import (
 )
 from cute_teach.course.run_checks import require_whole_sectors, require_width
 from cute_teach.course.trial_copies import counting
+from cute_teach.machine.cost_table import Cost
 from cute_teach.real_code.dsl_kernels import DslKernel
 
 
@@ -67,7 +70,7 @@ def _widest(promise: int, stride: int, element_bytes: int) -> int:
 def be_the_compiler(function: object) -> None:
     """Be the compiler"""
     cases = product((16, 4, 8, 256), (68, 64, 65, 66, 100), (2, 1, 4))
-    mistakes = {
+    mistakes: dict[Callable[..., object], str] = {
         lambda promise, *_: _widest(promise, 16, 1): "That holds for row 0. What about row 1?",
         lambda promise, stride, _: _widest(promise, stride, 1): (
             "The stride counts elements, and alignment counts bytes."
@@ -87,7 +90,7 @@ _REFUSALS = {
 
 
 @contextmanager
-def _explaining_refusals():
+def _explaining_refusals() -> Iterator[None]:
     """The DSL raises errors of its own. Those that the lesson prepared for get their advice."""
     try:
         yield
@@ -98,7 +101,7 @@ def _explaining_refusals():
         raise
 
 
-def _fills_column_major(answer, a, mistakes):
+def _fills_column_major(answer: object, a: Array, mistakes: dict[str, str]) -> cute.Run:
     kernel = require_type(answer, DslKernel, "a host function, passed through cute.dsl_kernel")
     b = np.zeros_like(a, order="F")
     with in_case("On {} x {}".format(*a.shape)), _explaining_refusals():
@@ -206,5 +209,5 @@ def last_transpose(kernel: object) -> str:
     return "It has no bank conflicts either."
 
 
-def _is_counted_shared(cost):
+def _is_counted_shared(cost: Cost) -> bool:
     return cost.unit == "wavefronts" and cost.count is not None

@@ -18,13 +18,10 @@ def matrix(shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", [cute.uint8_t, cute.half_t, cute.float32_t], ids=str)
-@pytest.mark.parametrize(
-    ("name", "shape"), [("transpose", (256, 256)), ("ragged_transpose", (208, 301))]
-)
-def test_transposes_have_no_bank_conflicts(name, shape, dtype):
+def test_transposes_have_no_bank_conflicts(dtype, shape=(256, 256)):
     a, side = matrix(shape, dtype), 1024 // dtype.bits
     run = simulate(
-        getattr(fast_kernels, name)(dtype, shape, (side, side)), a, np.zeros_like(a, order="F")
+        fast_kernels.transpose(dtype, shape, (side, side)), a, np.zeros_like(a, order="F")
     )
     (read,) = (cost for cost in run.costs if cost.op.startswith("ld.shared"))
     assert read.count == read.ideal

@@ -1,4 +1,4 @@
-"""TMA in the simulator equals an H100 byte for byte, and the model refuses what its driver does."""
+"""TMA in the simulator equals a Hopper GPU byte for byte, and is refused as its driver refuses."""
 
 import json
 from pathlib import Path
