@@ -25,6 +25,7 @@ from cute_teach.course.running import MemoryWatch
 from tools.servers import ask, free_port, serving
 
 ROOT = Path(__file__).parents[1]
+DSL_LESSON = "20_python_dsl.ipynb"
 BINDER_BYTES = 2 * 10**9
 
 
@@ -126,20 +127,11 @@ def take_course(site: Site, way: str, selection: str) -> int:
     """Run the lessons while JupyterLab serves them. Returns the peak memory of it all."""
     port, token = free_port(), secrets.token_hex()
     lab = ["--no-browser", "--allow-root", f"--port={port}", f"--IdentityProvider.token={token}"]
-    # With no compiler the compile cells say so, so their output can't be compared.
-    nbval = "--nbval-lax" if way == "macos" else "--nbval"
     sanitize = f"--nbval-sanitize-with={site.clone / 'tests/nbval_sanitize.cfg'}"
-    pytest = [
-        "python",
-        "-m",
-        "pytest",
-        "-q",
-        nbval,
-        "--nbval-current-env",
-        sanitize,
-        "-k",
-        selection,
-    ]
+    pytest = ["python", "-m", "pytest", "-q", "--nbval-current-env", sanitize]
+    # With no compiler, or no DSL, some cells say so, and their output can't be compared.
+    nbval = "--nbval-lax" if way == "macos" else "--nbval"
+    runs = [nbval, "-k", selection, "--ignore", DSL_LESSON], ["--nbval-lax", DSL_LESSON]
     with (
         MemoryWatch(os.getpid) as watch,
         serving(["cute-teach", "course", "--ip=127.0.0.1", *lab], site.home, site.variables()),
@@ -148,7 +140,8 @@ def take_course(site: Site, way: str, selection: str) -> int:
         wanted = [path.name for path in lessons(site.clone / "notebooks")]
         require(listed == wanted != [], f"JupyterLab lists {listed}")
         cap = limit_memory if way == "binder" else None
-        site.run(*pytest, cwd=site.home / "course", stdout=None, preexec_fn=cap)
+        for chosen in runs:
+            site.run(*pytest, *chosen, cwd=site.home / "course", stdout=None, preexec_fn=cap)
     require(way != "binder" or watch.peak_bytes < BINDER_BYTES, "it took over Binder's 2 GB")
     site.run("cute-teach", "summary", "course")
     site.run("cute-teach", "export")
