@@ -90,15 +90,18 @@ class CellFlags:
         self.flag(Kind.OUTSIDE_TENSOR, where, lambda _: diagnosis)
 
     def uninitialized(self, where: Bools, partitions: OversizedPartitions) -> None:
-        why, fix = partitions.cause(self.access.buffer) or (
-            "Shared memory and registers start with leftovers, and a masked-off copy leaves them.",
-            "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
-        )
-        if self.access.tensor and (self.store.states[: self.store.spare] == State.EMPTY).all():
-            why = "It starts with leftovers, and nothing at all has been written to it yet."
-            fix = "Copy into it first. In copy(src, dst), the source comes first."
-        diagnosis = Diagnosis(" before anything was written there", why, fix)
-        self.flag(Kind.UNINITIALIZED, where, lambda _: diagnosis)
+        def explain(_: Place) -> Diagnosis:
+            why, fix = partitions.cause(self.access.buffer) or (
+                "Shared memory and registers start with leftovers, and a masked-off copy leaves "
+                "them.",
+                "Copy or clear it first, use a _ZFILL atom, or give this copy the same predicate.",
+            )
+            if self.access.tensor and (self.store.states[: self.store.spare] == State.EMPTY).all():
+                why = "It starts with leftovers, and nothing at all has been written to it yet."
+                fix = "Copy into it first. In copy(src, dst), the source comes first."
+            return Diagnosis(" before anything was written there", why, fix)
+
+        self.flag(Kind.UNINITIALIZED, where, explain)
 
     def unwaited(self, where: Bools, queues: Iterable[Pending]) -> None:
         def explain(place: Place) -> Diagnosis:

@@ -75,7 +75,9 @@ class Store:
 
     def count_new(self, mistake: Hashable, cells: Ints) -> int:
         """How many different cells these are, less those already counted for that mistake."""
-        seen = self._flagged.setdefault(mistake, np.zeros(self.spare + 1, bool))
+        if mistake not in self._flagged:
+            self._flagged[mistake] = np.zeros(self.spare + 1, bool)
+        seen = self._flagged[mistake]
         new = np.unique(cells[~seen[cells]])
         seen[new] = True
         return len(new)
